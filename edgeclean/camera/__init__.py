@@ -1,0 +1,1 @@
+"""Sources of frames: a GenICam camera, a folder of pictures or a video."""

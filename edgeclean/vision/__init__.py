@@ -1,0 +1,1 @@
+"""From a camera picture to a sighting on the ground."""

@@ -1,0 +1,67 @@
+"""Where each camera pixel lies on the ground, and the file that stores it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Tuple
+
+import numpy as np
+from pydantic import PositiveInt, model_validator
+
+from edgeclean.files import write_whole
+from edgeclean.schema import Checked, load_json
+
+Row = Tuple[float, float, float]
+
+
+class Calibration(Checked):
+    version: int = 1
+    width_px: PositiveInt
+    height_px: PositiveInt
+    ground_to_pixels: Tuple[Row, Row, Row]
+    """A homography from the vehicle frame, signed so that ground in front of the lens has a positive third term."""
+    error_cm: float = 0.0
+
+    @model_validator(mode="after")
+    def _invertible(self) -> Calibration:
+        if np.linalg.matrix_rank(np.array(self.ground_to_pixels)) < 3:
+            raise ValueError("ground_to_pixels maps the ground to a line")
+        return self
+
+    def to_pixels(self, ground_m: np.ndarray) -> np.ndarray:
+        """[..., (x, y)] to [..., (u, v)]; NaN behind the lens."""
+        return _project(np.array(self.ground_to_pixels), ground_m)
+
+    def to_ground(self, pixels: np.ndarray) -> np.ndarray:
+        """[..., (u, v)] to [..., (x, y)]; NaN above the horizon."""
+        return _project(np.linalg.inv(np.array(self.ground_to_pixels)), pixels)
+
+    def inside(self, pixels: np.ndarray) -> np.ndarray:
+        u, v = pixels[..., 0], pixels[..., 1]
+        return (u >= 0) & (u <= self.width_px - 1) & (v >= 0) & (v <= self.height_px - 1)
+
+    def save(self, path: Path) -> None:
+        write_whole(path, self.model_dump_json(indent=2) + "\n")
+
+    @classmethod
+    def load(cls, path: Path) -> Calibration:
+        return load_json(cls, path, "Make it with `edgeclean calibrate`.")
+
+    @classmethod
+    def pinhole(
+        cls, focal_px: float, x_m: float, height_m: float, tilt_deg: float, size_px: tuple[int, int] = (1920, 1200)
+    ) -> Calibration:
+        """An ideal camera on the centre line, looking forward and `tilt_deg` down."""
+        tilt = np.radians(tilt_deg)
+        depth = np.array([np.cos(tilt), 0, height_m * np.sin(tilt) - x_m * np.cos(tilt)])
+        down = np.array([-np.sin(tilt), 0, height_m * np.cos(tilt) + x_m * np.sin(tilt)])
+        right = np.array([0, -1, 0])
+        rows = [focal_px * axis + (size - 1) / 2 * depth for axis, size in zip((right, down), size_px)]
+        return cls(width_px=size_px[0], height_px=size_px[1], ground_to_pixels=np.array([*rows, depth]).tolist())
+
+
+def _project(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    a, b = points[..., 0], points[..., 1]
+    u, v, depth = (row[0] * a + row[1] * b + row[2] for row in matrix)
+    depth = np.where(depth > 1e-9, depth, np.nan)
+    return np.stack([u / depth, v / depth], axis=-1)

@@ -1,0 +1,148 @@
+"""The top view: the ground ahead at 1 cm a pixel, forward up and left to the left."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import groupby
+
+import cv2
+import numpy as np
+
+from edgeclean.camera.frame import Frame, to_bgr
+from edgeclean.errors import InputError
+from edgeclean.vision.calibration import Calibration
+
+PIXEL_M = 0.01
+SHAPE_PX = (704, 496)
+OUT_OF_VIEW = 128
+"""The grey of ground that the camera cannot see. The network is trained on it."""
+
+# Bilinear sampling reaches one pixel each way, so at this stride or less no camera pixel is skipped.
+_LONGEST_STRIDE_PX = 1.6
+_SEARCH_M = 30.0
+
+
+@dataclass(frozen=True)
+class Window:
+    """The rectangle of ground that a top view shows, in the vehicle frame."""
+
+    near_m: float
+    centre_y_m: float = 0.0
+    shape_px: tuple[int, int] = SHAPE_PX
+
+    @property
+    def far_m(self) -> float:
+        return self.near_m + self.shape_px[0] * PIXEL_M
+
+    @property
+    def left_m(self) -> float:
+        return self.centre_y_m + self.shape_px[1] * PIXEL_M / 2
+
+    def ground_m(self) -> np.ndarray:
+        """[row, column, (x, y)] of each pixel's centre."""
+        x = self.far_m - (np.arange(self.shape_px[0]) + 0.5) * PIXEL_M
+        y = self.left_m - (np.arange(self.shape_px[1]) + 0.5) * PIXEL_M
+        return np.stack(np.meshgrid(x, y, indexing="ij"), axis=-1)
+
+
+def place(
+    calibration: Calibration,
+    shape_px: tuple[int, int] = SHAPE_PX,
+    near_m: float | None = None,
+    centre_y_m: float | None = None,
+) -> Window:
+    """Start the view at the nearest ground in sight, as close to the centre line as the camera's aim allows."""
+    x, y = np.arange(0, _SEARCH_M, 0.02), np.arange(-5, 5.01, 0.1)
+    seen = calibration.inside(calibration.to_pixels(np.stack(np.meshgrid(x, y, indexing="ij"), axis=-1)))
+    if not seen.any():
+        raise InputError(
+            f"The calibrated camera sees no ground within {_SEARCH_M:.0f} m ahead. "
+            "Check that the marks are in metres, x forward and y left, and calibrate again."
+        )
+    length_m, half_width_m = shape_px[0] * PIXEL_M, shape_px[1] * PIXEL_M / 2
+    if near_m is None:
+        # A rolled camera touches the ground with one corner first: wait for a useful width.
+        widths = seen.sum(axis=1)
+        near_m = float(x[np.argmax(widths >= min(10, widths.max()))])
+    if centre_y_m is None:
+        across = y[seen[(x >= near_m) & (x < near_m + length_m)].any(axis=0)]
+        limits = sorted([across.min() + half_width_m, across.max() - half_width_m]) if len(across) else [0, 0]
+        centre_y_m = float(np.clip(0, *limits))
+    return Window(round(near_m, 2), round(centre_y_m, 2), shape_px)
+
+
+class TopView:
+    """Warps frames of one calibrated camera, averaging over each top-view pixel's area.
+
+    Near the truck a centimetre spans several camera pixels, and more across than along. So the view is cut
+    into bands by distance, and each band samples its part of the frame after halving it as often as it needs.
+    """
+
+    def __init__(self, calibration: Calibration, window: Window) -> None:
+        self.window = window
+        self._frame_shape = (calibration.height_px, calibration.width_px)
+        pixels = calibration.to_pixels(window.ground_m())
+        inside = calibration.inside(pixels)
+        self.in_view: np.ndarray = inside
+        if not inside.any():
+            raise InputError(
+                f"The camera sees none of the ground from {window.near_m} m to {window.far_m:.2f} m ahead. "
+                "Leave top_view.near_m and top_view.centre_y_m out of the profile."
+            )
+        self._bands = []
+        halvings = _halvings(pixels, inside)
+        for key, group in groupby(range(len(halvings)), key=halvings.__getitem__):
+            members = list(group)
+            rows = slice(members[0], members[-1] + 1)
+            if key is not None:
+                self._bands.append(_Band(rows, pixels[rows], inside[rows], key, self._frame_shape))
+
+    def blank(self) -> np.ndarray:
+        return np.full((*self.window.shape_px, 3), OUT_OF_VIEW, np.uint8)
+
+    def warp(self, frame: Frame, out: np.ndarray | None = None) -> np.ndarray:
+        """The BGR top view, written to `out` if one is given, which must have come from `blank`."""
+        if frame.pixels.shape[:2] != self._frame_shape:
+            (height, width), (wanted_height, wanted_width) = frame.pixels.shape[:2], self._frame_shape
+            raise InputError(
+                f"The frame is {width} x {height} but the calibration is for {wanted_width} x {wanted_height}. "
+                "Set the camera to that size, or run `edgeclean calibrate` again."
+            )
+        out = self.blank() if out is None else out
+        for band in self._bands:
+            band.warp(frame, out)
+        return out
+
+
+def _halvings(pixels: np.ndarray, inside: np.ndarray) -> list[tuple[int, int] | None]:
+    """For each row, how often the frame must be halved in u and in v; None for a row wholly out of view."""
+    along, across = np.gradient(pixels, axis=(0, 1))
+    stride_px = np.where(inside[..., None], np.fmax(np.fmax(np.abs(along), np.abs(across)), 1), 1).max(axis=1)
+    counts = np.ceil(np.log2(stride_px / _LONGEST_STRIDE_PX)).astype(int).tolist()
+    return [(u, v) if seen else None for (u, v), seen in zip(counts, inside.any(axis=1))]
+
+
+class _Band:
+    def __init__(
+        self, rows: slice, pixels: np.ndarray, inside: np.ndarray, halvings: tuple[int, int], shape: tuple[int, int]
+    ) -> None:
+        self._rows = rows
+        factor, limit = 2 ** np.array(halvings), np.array(shape[::-1])
+        block = np.maximum(factor, 2)  # an even origin keeps the Bayer pattern's phase
+        start = np.maximum(pixels[inside].min(axis=0) // block - 1, 0).astype(int) * block
+        size = np.minimum(pixels[inside].max(axis=0) // block + 3, limit // block).astype(int) * block - start
+        self._crop = (slice(start[1], start[1] + size[1]), slice(start[0], start[0] + size[0]))
+        self._colour = np.empty((size[1], size[0], 3), np.uint8)
+        self._steps = []
+        for step in range(1, max(halvings) + 1):
+            width, height = size // 2 ** np.minimum(step, halvings)
+            self._steps.append(np.empty((height, width, 3), np.uint8))
+        local = np.clip((pixels - start + 0.5) / factor - 0.5, 0, size // factor - 1.001)
+        local = np.where(inside[..., None], local, -8).astype(np.float32)
+        self._maps = cv2.convertMaps(local[..., 0], local[..., 1], cv2.CV_16SC2)
+
+    def warp(self, frame: Frame, out: np.ndarray) -> None:
+        picture = to_bgr(frame.pixels[self._crop], frame.layout, self._colour)
+        for half in self._steps:  # at exactly one half, bilinear is the mean of each pair
+            picture = cv2.resize(picture, (half.shape[1], half.shape[0]), dst=half, interpolation=cv2.INTER_LINEAR)
+        cv2.remap(picture, *self._maps, cv2.INTER_LINEAR, dst=out[self._rows], borderValue=(OUT_OF_VIEW,) * 3)
