@@ -9,8 +9,18 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional as F
 
+from edgeclean.inference.model import ModelInfo
 from edgeclean.train.datasets import VOID, Labelled
 from edgeclean.train.scenes.canvas import Canvas, between
+
+
+def to_rgb(pictures: Tensor) -> Tensor:
+    """[N, H, W, BGR] bytes to [N, RGB, H, W] floats."""
+    return pictures.flip(3).permute(0, 3, 1, 2).float()
+
+
+def normalised(rgb: Tensor) -> Tensor:
+    return (rgb - ModelInfo.model_fields["mean"].default) * ModelInfo.model_fields["scale"].default
 
 
 def relit(rgb: Tensor) -> Tensor:
@@ -26,7 +36,7 @@ def relit(rgb: Tensor) -> Tensor:
     x = grey + (rgb - grey) * normal(0.25).exp() * (1 - sometimes(0.04))
     x = x + (x - F.avg_pool2d(x, 3, 1, 1, count_include_pad=False)) * normal(0.5).clamp(-0.7, 1.2) * sometimes(0.4)
     x = (x.clamp(0.5, 255) / 255) ** normal(0.15).exp()
-    sodium = torch.tensor([0.25, -0.1, -0.9], device=rgb.device).view(1, 3, 1, 1) * normal(0.7).abs() * sometimes(0.06)
+    sodium = (0.3 - 0.55 * torch.arange(3, device=rgb.device)).view(1, 3, 1, 1) * normal(0.7).abs() * sometimes(0.06)
     night = -normal(0.6).abs() * sometimes(0.1)
     x = x * (normal(0.18) + normal(0.045, 3) + sodium + night).exp()
     mean = x.mean(dim=(1, 2, 3), keepdim=True)

@@ -25,6 +25,7 @@ _LEAF_CM = 9.0
 class Cutout:
     bgra: np.ndarray
     length_cm: float
+    kind: str = ""
 
 
 @dataclass
@@ -86,7 +87,7 @@ def _add_taco(
         if kind in _LENGTH_CM:
             scales.append(side / length_cm)
         if side >= 1.3 * length_cm and len(note["segmentation"]) == 1 and mask.sum() >= 8:
-            stock.cutouts.append(Cutout(_cut(picture, mask), length_cm))
+            stock.cutouts.append(Cutout(_cut(picture, mask), length_cm, kind))
     px_per_cm = float(np.clip(np.median(scales or [3.0]), 1, 5))
 
     # TACO leaves natural dirt unlabelled, so only paving without leaves, and living verge, count as clean.

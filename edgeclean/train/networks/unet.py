@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from edgeclean.train.networks.layers import enlarged
+
 
 def _pair(ins: int, outs: int) -> nn.Sequential:
     return nn.Sequential(
@@ -40,6 +42,6 @@ class MiniUNet(nn.Module):
             x = pair(F.max_pool2d(x, 2) if level else x)
             skips.append(x)
         for up, merge, skip in zip(self.up, self.merge, skips[-2::-1]):
-            x = F.relu(up(F.pad(F.interpolate(x, scale_factor=2.0, mode="nearest"), (0, 1, 0, 1))))
+            x = F.relu(up(F.pad(enlarged(x), (0, 1, 0, 1))))
             x = merge(torch.cat([skip, x], dim=1))
         return self.head(x)  # [N, 3, H, W]

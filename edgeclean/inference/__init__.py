@@ -1,0 +1,1 @@
+"""Running a network: ONNX Runtime anywhere, TensorRT on an NVIDIA GPU."""
