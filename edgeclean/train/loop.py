@@ -144,7 +144,7 @@ def _optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
     groups = [{"params": weights, "weight_decay": decay}, {"params": others, "weight_decay": 0.0}]
     if recipe.optimiser == "sgd":
         return torch.optim.SGD(groups, momentum=0.937, nesterov=True)
-    return torch.optim.AdamW(groups, betas=(0.9, 0.99 if decay else 0.999), fused=weights[0].is_cuda)
+    return torch.optim.AdamW(groups, betas=(0.9, 0.99 if decay else 0.999))
 
 
 def _rate(step: int, steps: int) -> float:
