@@ -1,4 +1,4 @@
-"""Writing files so that a power cut leaves either the old content or the new."""
+"""Reading users' text, and writing files so that a power cut leaves either the old content or the new."""
 
 from __future__ import annotations
 
@@ -6,6 +6,19 @@ import os
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator
+
+from edgeclean.errors import InputError
+
+
+def read_text(path: Path, most_mb: float = 1) -> str:
+    try:
+        if path.stat().st_size > most_mb * 1e6:
+            raise InputError(f"{path} is over the limit of {most_mb} MB. Check that it is the right file.")
+        return path.read_text("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""CAN: from frames to readings, and from decisions to frames."""
