@@ -11,3 +11,7 @@ class InputError(EdgecleanError):
 
 class DeviceError(EdgecleanError):
     """The camera, the bus or the GPU would not open, or failed while running."""
+
+
+class BadOutputError(DeviceError):
+    """One frame's result is unusable. The next may be fine."""

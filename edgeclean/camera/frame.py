@@ -33,6 +33,8 @@ class Frame:
 
 
 class Camera(Protocol):
+    description: str
+
     def grab(self, timeout_s: float) -> Frame | None:
         """The newest frame not yet delivered, or None after `timeout_s`. Raises DeviceError if the source fails."""
 

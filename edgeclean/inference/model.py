@@ -10,13 +10,15 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from edgeclean.errors import InputError
+from edgeclean.errors import BadOutputError, InputError
 from edgeclean.schema import Checked, check_versioned
 
 SHIPPED = Path(__file__).parent.parent / "models"
 ROAD, WATER = SHIPPED / "road.onnx", SHIPPED / "water.onnx"
 METADATA_KEY = "edgeclean"
 REMEDY = "Make the model with `edgeclean export`."
+AGREEMENT = 0.05
+"""The most that an engine may disagree with its reference. FP16 costs about a tenth of this."""
 _REFERENCE_VALUES = 512
 
 
@@ -76,6 +78,17 @@ def sampled(output: np.ndarray) -> np.ndarray:
     return output.ravel()[np.arange(_REFERENCE_VALUES) * 104_729 % output.size]
 
 
+def finite(output: np.ndarray) -> np.ndarray:
+    if not (np.isfinite(output.min()) and np.isfinite(output.max())):
+        raise BadOutputError("The network's output is not finite. Rebuild the engine with `edgeclean engine build --fp32`.")
+    return output
+
+
+def model_path(model: str | Path) -> Path:
+    """`road` and `water` name the shipped models."""
+    return {"road": ROAD, "water": WATER}.get(str(model), Path(model))
+
+
 class Backend(Protocol):
     """Opened, used and closed by one thread."""
 
@@ -83,6 +96,6 @@ class Backend(Protocol):
     name: str
 
     def infer(self, tensor: np.ndarray) -> np.ndarray:
-        """Blocks until done. The result is valid until the next call. Raises DeviceError unless it is finite."""
+        """Blocks until done. The result is valid until the next call. Raises BadOutputError unless it is finite."""
 
     def close(self) -> None: ...
