@@ -27,6 +27,7 @@ class Cause(Enum):
     NO_SWITCH = (1, Action.HAND_BACK, 9, "No signal from the sweep switch")
     SWITCH_OFF = (2, Action.HAND_BACK, None, "Switched off")
     BUS_DOWN = (3, Action.HAND_BACK, 12, "The CAN bus takes no messages")
+    ADDRESS_TAKEN = (22, Action.HAND_BACK, 11, "Another controller has our CAN address")
     NO_DIRECTION = (4, Action.HAND_BACK, 9, "No gear signal: sweep by hand")
     SPEED_GONE = (5, Action.HAND_BACK, 9, "Speed or gear signal lost: sweep by hand")
     SPEED_LOST = (6, Action.SWEEP, 9, "Speed or gear signal lost: sweeping for 10 s")

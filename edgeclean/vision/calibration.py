@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Tuple
+from typing import Optional, Tuple
 
 import numpy as np
 from pydantic import PositiveInt, model_validator
 
+from edgeclean.errors import InputError
 from edgeclean.files import write_whole
 from edgeclean.schema import Checked, load_json
+from edgeclean.vision.lens import Lens
 
 Row = Tuple[float, float, float]
 
@@ -20,7 +22,9 @@ class Calibration(Checked):
     height_px: PositiveInt
     ground_to_pixels: Tuple[Row, Row, Row]
     """A homography from the vehicle frame, signed so that ground in front of the lens has a positive third term."""
-    error_cm: float = 0.0
+    lens: Optional[Lens] = None
+    """If given, the homography leads to the pixels of a lens without this one's distortion."""
+    error_cm: Optional[float] = None
 
     @model_validator(mode="after")
     def _invertible(self) -> Calibration:
@@ -30,15 +34,24 @@ class Calibration(Checked):
 
     def to_pixels(self, ground_m: np.ndarray) -> np.ndarray:
         """[..., (x, y)] to [..., (u, v)]; NaN behind the lens."""
-        return _project(np.array(self.ground_to_pixels), ground_m)
+        ideal = project(np.array(self.ground_to_pixels), ground_m)
+        return self.lens.distort(ideal) if self.lens else ideal
 
     def to_ground(self, pixels: np.ndarray) -> np.ndarray:
         """[..., (u, v)] to [..., (x, y)]; NaN above the horizon."""
-        return _project(np.linalg.inv(np.array(self.ground_to_pixels)), pixels)
+        ideal = self.lens.undistort(pixels) if self.lens else pixels
+        return project(np.linalg.inv(np.array(self.ground_to_pixels)), ideal)
 
     def inside(self, pixels: np.ndarray) -> np.ndarray:
         u, v = pixels[..., 0], pixels[..., 1]
         return (u >= 0) & (u <= self.width_px - 1) & (v >= 0) & (v <= self.height_px - 1)
+
+    def check_size(self, shape: tuple[int, ...]) -> None:
+        if shape[:2] != (self.height_px, self.width_px):
+            raise InputError(
+                f"The frame is {shape[1]} x {shape[0]} but the calibration is for {self.width_px} x {self.height_px}. "
+                "Set the camera to that size, or run `edgeclean calibrate` again."
+            )
 
     def save(self, path: Path) -> None:
         write_whole(path, self.model_dump_json(indent=2) + "\n")
@@ -60,7 +73,8 @@ class Calibration(Checked):
         return cls(width_px=size_px[0], height_px=size_px[1], ground_to_pixels=np.array([*rows, depth]).tolist())
 
 
-def _project(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+def project(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Apply a homography to [..., 2]; NaN where the third term is not positive."""
     a, b = points[..., 0], points[..., 1]
     u, v, depth = (row[0] * a + row[1] * b + row[2] for row in matrix)
     depth = np.where(depth > 1e-9, depth, np.nan)

@@ -38,11 +38,14 @@ class Window:
     def left_m(self) -> float:
         return self.centre_y_m + self.shape_px[1] * PIXEL_M / 2
 
-    def ground_m(self) -> np.ndarray:
+    def to_ground(self, step_m: float = PIXEL_M) -> np.ndarray:
+        """The homography from (column, row), in a picture of this window at `step_m` a pixel."""
+        return np.array([[0, -step_m, self.far_m - step_m / 2], [-step_m, 0, self.left_m - step_m / 2], [0, 0, 1]])
+
+    def ground_m(self, step_m: float = PIXEL_M) -> np.ndarray:
         """[row, column, (x, y)] of each pixel's centre."""
-        x = self.far_m - (np.arange(self.shape_px[0]) + 0.5) * PIXEL_M
-        y = self.left_m - (np.arange(self.shape_px[1]) + 0.5) * PIXEL_M
-        return np.stack(np.meshgrid(x, y, indexing="ij"), axis=-1)
+        rows, columns = ((np.arange(round(side * PIXEL_M / step_m)) + 0.5) * step_m for side in self.shape_px)
+        return np.stack(np.meshgrid(self.far_m - rows, self.left_m - columns, indexing="ij"), axis=-1)
 
 
 def place(
@@ -79,8 +82,8 @@ class TopView:
     """
 
     def __init__(self, calibration: Calibration, window: Window) -> None:
-        self.window = window
-        self._frame_shape = (calibration.height_px, calibration.width_px)
+        self.window, self._calibration = window, calibration
+        frame_shape = (calibration.height_px, calibration.width_px)
         pixels = calibration.to_pixels(window.ground_m())
         inside = calibration.inside(pixels)
         self.in_view: np.ndarray = inside
@@ -95,19 +98,14 @@ class TopView:
             members = list(group)
             rows = slice(members[0], members[-1] + 1)
             if key is not None:
-                self._bands.append(_Band(rows, pixels[rows], inside[rows], key, self._frame_shape))
+                self._bands.append(_Band(rows, pixels[rows], inside[rows], key, frame_shape))
 
     def blank(self) -> np.ndarray:
         return np.full((*self.window.shape_px, 3), OUT_OF_VIEW, np.uint8)
 
     def warp(self, frame: Frame, out: np.ndarray | None = None) -> np.ndarray:
         """The BGR top view, written to `out` if one is given, which must have come from `blank`."""
-        if frame.pixels.shape[:2] != self._frame_shape:
-            (height, width), (wanted_height, wanted_width) = frame.pixels.shape[:2], self._frame_shape
-            raise InputError(
-                f"The frame is {width} x {height} but the calibration is for {wanted_width} x {wanted_height}. "
-                "Set the camera to that size, or run `edgeclean calibrate` again."
-            )
+        self._calibration.check_size(frame.pixels.shape)
         out = self.blank() if out is None else out
         for band in self._bands:
             band.warp(frame, out)

@@ -30,9 +30,7 @@ def _rig(number: int, size: int) -> tuple[np.ndarray, tuple[int, int], TopView]:
     width, height = ((corners.max(axis=0) + 16 - origin) // 8 * 8).astype(int).tolist()
     to_pixels = np.array([[1, 0, -origin[0]], [0, 1, -origin[1]], [0, 0, 1]]) @ np.array(camera.ground_to_pixels)
     cropped = Calibration(width_px=width, height_px=height, ground_to_pixels=to_pixels.tolist())
-    step_m = PIXEL_M / SHEET_PX_PER_CM
-    to_ground = np.array([[0, -step_m, window.far_m - step_m / 2], [-step_m, 0, window.left_m - step_m / 2], [0, 0, 1]])
-    return to_pixels @ to_ground, (width, height), TopView(cropped, window)
+    return to_pixels @ window.to_ground(PIXEL_M / SHEET_PX_PER_CM), (width, height), TopView(cropped, window)
 
 
 def filmed(rng: Generator, sheet: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Drive folders: reading, replaying and recording them."""

@@ -1,0 +1,1 @@
+"""Shift logs, and the reports and summaries made from them."""

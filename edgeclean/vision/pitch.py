@@ -1,0 +1,104 @@
+"""Following the camera's pitch from the way the road moves, and noticing when it has been knocked.
+
+A nod moves far ground much more than near ground, which gives each change of pitch precisely. A lasting tilt
+makes far ground seem to pass at another speed than near ground, which gives the pitch itself, roughly. A Kalman
+filter joins the two.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from edgeclean.core.odometry import Pose
+from edgeclean.vision.calibration import project
+from edgeclean.vision.flow import RoadFlow
+from edgeclean.vision.mount import Mount
+
+KNOCKED_PITCH_DEG, KNOCKED_YAW_DEG = 3.0, 2.0
+_NOD_RAD, _NOD_S = math.radians(0.7), 0.25
+_MATCH_M = 0.005
+_OUTLIER_M = 0.04
+_LONGEST_GAP_S = 0.3
+_LOST_M = 12.0
+_NOW, _BEFORE, _LEVEL, _SCALE, _YAW = range(5)
+_START_SPREAD = np.array([math.radians(1), 0, math.radians(0.7), 0.03, math.radians(0.3)])
+_WANDER_PER_ROOT_S = np.array([0, 0, math.radians(0.15), 0.002, math.radians(0.1)])
+
+
+class PitchTracker:
+    def __init__(self, mount: Mount, flow: RoadFlow) -> None:
+        self._mount, self._flow = mount, flow
+        self._state, self._spread = np.zeros(5), np.diag(_START_SPREAD**2)
+        self._before: np.ndarray | None = None
+        self._lost_m = self._lasting_rad = 0.0
+
+    @property
+    def pitch_rad(self) -> float:
+        return float(self._state[_NOW])
+
+    @property
+    def knocked(self) -> bool:
+        """Also true when a clear picture has long failed to move as the truck does."""
+        tilted = abs(self._lasting_rad) > math.radians(KNOCKED_PITCH_DEG)
+        return tilted or abs(self._state[_YAW]) > math.radians(KNOCKED_YAW_DEG) or self._lost_m > _LOST_M
+
+    def follow(self, grain: np.ndarray | None, elapsed_s: float, step: Pose) -> None:
+        """`step` is the truck's pose in its frame at the last call. `grain` is None for a frame that showed nothing."""
+        before, self._before = self._before, grain
+        self._predict(min(elapsed_s, 2.0))
+        if before is None or grain is None or elapsed_s > _LONGEST_GAP_S:
+            return
+        mount, state, moved = self._mount, self._state, np.linalg.inv(step.matrix())
+        expected = np.linalg.inv(mount.turned(state[_BEFORE])) @ moved @ mount.turned(state[_BEFORE])
+        lever_m = mount.height_m + (self._flow.spots_m[:, 0] - mount.x_m) ** 2 / mount.height_m
+        reach_m = 0.08 + 0.3 * abs(step.place_m) + lever_m * 0.12 * min(elapsed_s, 0.12)
+        pairs = self._flow.match(before, grain, expected, reach_m)
+        tracked = self._correct(pairs, step, moved)
+        self._lost_m = max(self._lost_m - 3 * abs(step.place_m), 0) if tracked else self._lost_m + abs(step.place_m)
+        self._lost_m = min(self._lost_m, 1.5 * _LOST_M)
+        self._lasting_rad += (self.pitch_rad - self._lasting_rad) * min(elapsed_s, 1.0)
+
+    def _predict(self, elapsed_s: float) -> None:
+        kept, change = math.exp(-elapsed_s / _NOD_S), np.eye(5)
+        change[_NOW, [_NOW, _LEVEL]] = kept, 1 - kept
+        change[_BEFORE, [_NOW, _BEFORE]] = 1, 0
+        noise = _WANDER_PER_ROOT_S**2 * elapsed_s
+        noise[_NOW] = _NOD_RAD**2 * (1 - kept**2)
+        self._state, self._spread = change @ self._state, change @ self._spread @ change.T + np.diag(noise)
+
+    def _correct(self, pairs: np.ndarray, step: Pose, moved: np.ndarray) -> bool:
+        """An iterated update, which drops the worst pair until the rest agree."""
+        state, distance_m, rounds = self._state, step.place_m.real, 0
+        while len(pairs) >= 4:
+            now = project(self._mount.turned(state[_NOW]), pairs[:, 1])
+            before = project(self._mount.turned(state[_BEFORE]), pairs[:, 0])
+            misses = now - project(moved, before) + distance_m * np.array([state[_SCALE], state[_YAW]])
+            slopes = np.zeros((len(pairs), 2, 5))
+            slopes[..., _NOW], slopes[..., _BEFORE] = self._slope(now), -self._slope(before)
+            slopes[:, 0, _SCALE] = slopes[:, 1, _YAW] = distance_m
+            slopes = slopes.reshape(-1, 5)
+            # Errors in this one step's length, sideslip and turn are shared by all pairs.
+            shared = np.zeros((len(pairs), 2, 3))
+            shared[:, 0, 0], shared[:, 1, 1] = 0.004 + 0.02 * abs(distance_m), 0.003 + abs(step.heading_rad)
+            shared[..., 2] = now[:, ::-1] * (-1, 1) * (0.001 + 0.2 * abs(step.heading_rad))
+            shared = shared.reshape(-1, 3)
+            surprise = slopes @ (state - self._state) - misses.ravel()
+            weights = np.linalg.inv(slopes @ self._spread @ slopes.T + shared @ shared.T + _MATCH_M**2 * np.eye(len(shared)))
+            gain = self._spread @ slopes.T @ weights
+            state, rounds = self._state + gain @ surprise, rounds + 1
+            left_m = np.abs(_MATCH_M**2 * weights @ surprise).reshape(-1, 2).max(axis=1)
+            if left_m.max() > _OUTLIER_M:
+                pairs = np.delete(pairs, left_m.argmax(), axis=0)
+            elif rounds > 1:
+                self._state, self._spread = state, self._spread - gain @ slopes @ self._spread
+                self._spread = (self._spread + self._spread.T) / 2
+                return True
+        return False
+
+    def _slope(self, ground_m: np.ndarray) -> np.ndarray:
+        """How far points move for each radian of pitch."""
+        x_m, y_m, height_m = self._mount
+        offset = ground_m - (x_m, y_m)
+        return -offset * offset[:, :1] / height_m - (height_m, 0)
