@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import defaultdict
 from typing import Any, Sequence
 
 from edgeclean.core.control import Decision
@@ -26,7 +26,7 @@ class Ledger:
         self._clear()
 
     def _clear(self) -> None:
-        self._states: Counter[str] = Counter()
+        self._states: defaultdict[str, float] = defaultdict(float)
         self._totals = dict.fromkeys(("distance_m", "working_m", "working_s", "manual_s", "litter", "met"), 0.0)
         self._rows = [[0.0] * len(TOOL_FIELDS) for _ in self._tools]
 
@@ -35,7 +35,7 @@ class Ledger:
         now_s, totals = decision.motion.time_s, self._totals
         step_s = min(now_s - last.motion.time_s, _LONGEST_TICK_S)
         step_m = decision.motion.distance_m - last.motion.distance_m
-        self._states[f"{last.mode.name}:{last.cause.name}".lower()] += step_s  # type: ignore[assignment]
+        self._states[f"{last.mode.name}:{last.cause.name}".lower()] += step_s
         totals["distance_m"] += step_m
         working = last.mode is not Mode.OFF and last.cause not in _NOT_WORKING
         if working:
@@ -57,12 +57,15 @@ class Ledger:
                 totals["litter"] += 1
                 totals["met"] += now_s - self._on_since_s[number] >= tool.start_s
 
-    def take(self) -> dict[str, Any]:
-        """Everything since the last call."""
-        entry = {
+    def peek(self) -> dict[str, Any]:
+        """Everything since the last `take`."""
+        return {
             **{key: round(value, 2) for key, value in self._totals.items()},
-            "states": {state: round(seconds, 2) for state, seconds in self._states.items()},
+            "states": {state: round(seconds, 2) for state, seconds in self._states.copy().items()},
             "tools": [[round(value, 2) for value in row] for row in self._rows],
         }
+
+    def take(self) -> dict[str, Any]:
+        entry = self.peek()
         self._clear()
         return entry

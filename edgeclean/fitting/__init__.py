@@ -1,0 +1,1 @@
+"""Tools for the afternoon on which edgeclean is fitted."""
