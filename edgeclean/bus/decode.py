@@ -115,8 +115,9 @@ class Decoder:
             for extended, number in self._by_key
         ]
 
-    def wants(self, frame: can.Message) -> bool:
-        return _key(frame.is_extended_id, frame.arbitration_id) in self._by_key
+    def carried_by(self, frame: can.Message) -> list[str]:
+        messages = self._by_key.get(_key(frame.is_extended_id, frame.arbitration_id), {})
+        return [each.name for inputs in messages.values() for each in inputs]
 
     def decode(self, frame: can.Message, time_s: float) -> Iterator[Reading]:
         messages = self._by_key.get(_key(frame.is_extended_id, frame.arbitration_id))

@@ -12,8 +12,8 @@ from edgeclean.inference import engines
 from edgeclean.inference.cuda import gpu, logger
 from edgeclean.inference.graph import read_graph, tensorrt_82_faults
 from edgeclean.inference.jetson import nvidia
-from edgeclean.inference.model import AGREEMENT
 from edgeclean.inference.trt_runtime import TensorRTBackend
+from edgeclean.inference.verify import verify
 
 WORKSPACE_BYTES = 512 << 20
 
@@ -24,12 +24,7 @@ def build_engine(model: Path, folder: Path, fp16: bool = True) -> tuple[Path, fl
     with gpu() as name:
         engine, fp16 = serialize(trt, model, folder / f"timing-{trt.__version__}.cache", fp16)
         with closing(TensorRTBackend(engine, info)) as backend:
-            disagreement = info.disagreement(backend.infer(info.reference_input()))
-    if disagreement > AGREEMENT:
-        raise DeviceError(
-            f"The engine for {model} differs from its reference by {disagreement:.1%}, so the old one was kept. "
-            "Try again with --fp32."
-        )
+            disagreement = verify(backend, 1).disagreement
     record = engines.EngineRecord(
         onnx_sha256=engines.sha256(model.read_bytes()),
         engine_sha256=engines.sha256(engine),

@@ -16,11 +16,12 @@ from edgeclean.train.scenes.canvas import Canvas, between
 
 def to_rgb(pictures: Tensor) -> Tensor:
     """[N, H, W, BGR] bytes to [N, RGB, H, W] floats."""
-    return pictures.flip(3).permute(0, 3, 1, 2).float()
+    return pictures.permute(0, 3, 1, 2).contiguous().flip(1).float()
 
 
 def normalised(rgb: Tensor) -> Tensor:
-    return (rgb - ModelInfo.model_fields["mean"].default) * ModelInfo.model_fields["scale"].default
+    image = (rgb - ModelInfo.model_fields["mean"].default) * ModelInfo.model_fields["scale"].default
+    return image.contiguous(memory_format=torch.channels_last)
 
 
 def relit(rgb: Tensor) -> Tensor:
@@ -33,15 +34,17 @@ def relit(rgb: Tensor) -> Tensor:
         return (torch.rand(len(rgb), 1, 1, 1, device=rgb.device) < chance).to(rgb.dtype)
 
     grey = rgb.mean(dim=1, keepdim=True)
-    x = grey + (rgb - grey) * normal(0.25).exp() * (1 - sometimes(0.04))
-    x = x + (x - F.avg_pool2d(x, 3, 1, 1, count_include_pad=False)) * normal(0.5).clamp(-0.7, 1.2) * sometimes(0.4)
-    x = (x.clamp(0.5, 255) / 255) ** normal(0.15).exp()
+    x = torch.lerp(grey, rgb, normal(0.25).exp() * (1 - sometimes(0.04)))
+    edged = F.pad(x, (1, 1, 1, 1), mode="replicate")
+    around = (edged[..., 1:-1, :-2] + edged[..., 1:-1, 2:] + edged[..., :-2, 1:-1] + edged[..., 2:, 1:-1]) / 4
+    x = torch.lerp(x, around, normal(0.5).clamp(-1.1, 0.65) * sometimes(0.4))
     sodium = (0.3 - 0.55 * torch.arange(3, device=rgb.device)).view(1, 3, 1, 1) * normal(0.7).abs() * sometimes(0.06)
     night = -normal(0.6).abs() * sometimes(0.1)
-    x = x * (normal(0.18) + normal(0.045, 3) + sodium + night).exp()
+    gain = normal(0.18) + normal(0.045, 3) + sodium + night
+    x = x.clamp_(0.5, 255).div_(255).log_().mul_(normal(0.15).exp()).add_(gain).exp_().mul_(255)
     mean = x.mean(dim=(1, 2, 3), keepdim=True)
-    x = 255 * (mean + (x - mean) * normal(0.15).exp())
-    return (x + torch.randn_like(x) * normal(2.2).abs() * sometimes(0.5)).clamp(0, 255)
+    x = torch.lerp(mean, x, normal(0.15).exp())
+    return x.addcmul_(torch.randn_like(x[:1]), normal(2.2) * sometimes(0.5)).clamp_(0, 255)
 
 
 def as_in_paper(rng: Generator, photo: Labelled, size: int) -> Canvas:

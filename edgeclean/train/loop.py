@@ -79,13 +79,14 @@ def train(task: Task, recipe: Recipe, out: Path, workers: int) -> Iterator[tuple
         pin_memory=device.type == "cuda",
         multiprocessing_context="fork" if workers else None,
     )
+    halved = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
     losses, saved_s = [], time.monotonic()
     for step, (pictures, targets) in enumerate(loader, start=first + 1):
         torch.manual_seed((recipe.seed * 1009 + rank) * 10_000_019 + step)
         for group in optimiser.param_groups:
             group["lr"] = recipe.learning_rate * (_rate(step, steps) if recipe.decay else 1)
         drawn = pool.draw(pictures.to(device, non_blocking=True), targets.to(device, non_blocking=True))
-        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+        with torch.autocast(device.type, torch.bfloat16, enabled=halved):
             loss, hardness = task.loss(shared, *drawn)
         pool.rate(hardness)
         optimiser.zero_grad()

@@ -11,11 +11,13 @@ from torch.nn import functional as F
 
 from edgeclean.train.augment import as_in_paper, normalised, relit, to_rgb
 from edgeclean.train.datasets import CLEAN, LITTER, VOID, read_labelled
+from edgeclean.train.networks.layers import enlarged
 from edgeclean.train.networks.store import load_trained
 from edgeclean.train.recipe import Recipe
 from edgeclean.train.scenes import stock
 from edgeclean.train.scenes.canvas import pick
 from edgeclean.train.scenes.compose import compose
+from edgeclean.vision.topview import OUT_OF_VIEW
 
 _TEMPERATURE = 2.0
 
@@ -42,7 +44,7 @@ class Segmenting:
         if self._recipe.scenes != "paper":
             flips = [axis for axis in (2, 3) if torch.rand(()) < 0.5]
             rgb, labels = relit(rgb.flip(flips)), labels.flip(flips)
-        image = normalised(rgb) * (labels != VOID)
+        image = normalised(rgb.masked_fill(labels == VOID, OUT_OF_VIEW))
         output = network(image).float()
         if self._recipe.w_dirt:
             each = weighted_cross_entropy(output, labels, self._recipe.w_dirt)
@@ -74,12 +76,11 @@ def weighted_cross_entropy(output: Tensor, labels: Tensor, w_dirt: float) -> Ten
 def _balanced(logits: Tensor, labels: Tensor) -> Tensor:
     """Cross-entropy that favours small pieces, Dice, and a price on each picture's worst false alarms."""
     litter, clean, pixels = (labels == LITTER).float(), (labels == CLEAN).float(), (1, 2, 3)
-    density = F.avg_pool2d(F.avg_pool2d(litter, (15, 1), 1, (7, 0)), (1, 15), 1, (0, 7))
-    weight = litter * (0.6 / density.clamp(min=0.025)).pow(0.7).clamp(min=1)
+    density = F.avg_pool2d(F.avg_pool2d(litter, 4), 3, 1, 1)
+    weight = litter * enlarged((0.75 / density.clamp(min=0.03)).pow(0.7).clamp(min=1), 4.0)
     alarm = F.softplus(logits) * clean
     entropy = (F.softplus(-logits) * weight + alarm).mean(pixels)
     chance, area = torch.sigmoid(logits) * (litter + clean), litter.sum(pixels)
     dice = (1 - 2 * (chance * litter).sum(pixels) / (chance.sum(pixels) + area + 1)) * (area > 0)
-    apart = F.max_pool2d(F.max_pool2d(litter, 4), 3, 1, 1) == 0
-    worst = (F.max_pool2d(alarm, 4) * apart).flatten(1).topk(6).values.mean(1)
+    worst = (F.max_pool2d(alarm, 4) * (density == 0)).flatten(1).topk(6).values.mean(1)
     return 10 * entropy + dice + 0.25 * worst

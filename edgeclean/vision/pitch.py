@@ -39,26 +39,33 @@ class PitchTracker:
         return float(self._state[_NOW])
 
     @property
+    def earlier_pitch_rad(self) -> float:
+        """At the frame before, with hindsight."""
+        return float(self._state[_BEFORE])
+
+    @property
     def knocked(self) -> bool:
         """Also true when a clear picture has long failed to move as the truck does."""
         tilted = abs(self._lasting_rad) > math.radians(KNOCKED_PITCH_DEG)
         return tilted or abs(self._state[_YAW]) > math.radians(KNOCKED_YAW_DEG) or self._lost_m > _LOST_M
 
-    def follow(self, grain: np.ndarray | None, elapsed_s: float, step: Pose) -> None:
-        """`step` is the truck's pose in its frame at the last call. `grain` is None for a frame that showed nothing."""
+    def follow(self, grain: np.ndarray | None, elapsed_s: float, step: Pose) -> np.ndarray:
+        """Returns the matched pairs that were used.
+
+        `step` is the truck's pose in its frame at the last call. `grain` is None for a frame that showed nothing.
+        """
         before, self._before = self._before, grain
         self._predict(min(elapsed_s, 2.0))
         if before is None or grain is None or elapsed_s > _LONGEST_GAP_S:
-            return
+            return np.empty((0, 2, 2))
         mount, state, moved = self._mount, self._state, np.linalg.inv(step.matrix())
         expected = np.linalg.inv(mount.turned(state[_BEFORE])) @ moved @ mount.turned(state[_BEFORE])
         lever_m = mount.height_m + (self._flow.spots_m[:, 0] - mount.x_m) ** 2 / mount.height_m
         reach_m = 0.08 + 0.3 * abs(step.place_m) + lever_m * 0.12 * min(elapsed_s, 0.12)
-        pairs = self._flow.match(before, grain, expected, reach_m)
-        tracked = self._correct(pairs, step, moved)
-        self._lost_m = max(self._lost_m - 3 * abs(step.place_m), 0) if tracked else self._lost_m + abs(step.place_m)
-        self._lost_m = min(self._lost_m, 1.5 * _LOST_M)
+        pairs = self._correct(self._flow.match(before, grain, expected, reach_m), step, moved)
+        self._lost_m = min(max(self._lost_m + abs(step.place_m) * (-3 if len(pairs) else 1), 0), 1.5 * _LOST_M)
         self._lasting_rad += (self.pitch_rad - self._lasting_rad) * min(elapsed_s, 1.0)
+        return pairs
 
     def _predict(self, elapsed_s: float) -> None:
         kept, change = math.exp(-elapsed_s / _NOD_S), np.eye(5)
@@ -68,7 +75,7 @@ class PitchTracker:
         noise[_NOW] = _NOD_RAD**2 * (1 - kept**2)
         self._state, self._spread = change @ self._state, change @ self._spread @ change.T + np.diag(noise)
 
-    def _correct(self, pairs: np.ndarray, step: Pose, moved: np.ndarray) -> bool:
+    def _correct(self, pairs: np.ndarray, step: Pose, moved: np.ndarray) -> np.ndarray:
         """An iterated update, which drops the worst pair until the rest agree."""
         state, distance_m, rounds = self._state, step.place_m.real, 0
         while len(pairs) >= 4:
@@ -94,8 +101,8 @@ class PitchTracker:
             elif rounds > 1:
                 self._state, self._spread = state, self._spread - gain @ slopes @ self._spread
                 self._spread = (self._spread + self._spread.T) / 2
-                return True
-        return False
+                return pairs
+        return pairs[:0]
 
     def _slope(self, ground_m: np.ndarray) -> np.ndarray:
         """How far points move for each radian of pitch."""
