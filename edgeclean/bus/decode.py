@@ -39,7 +39,9 @@ class _Input:
         self._invalid = {raw for raw, label in labels.items() if label.startswith(_NOT_MEASUREMENTS)}
         self._gears = {}
         if name == "gear":
-            self._gears = {raw: -1.0 if label in _REVERSE else 0.0 for raw, label in labels.items() if label in _REVERSE + _PARK}
+            self._gears = {
+                raw: -1.0 if label in _REVERSE else 0.0 for raw, label in labels.items() if label in _REVERSE + _PARK
+            }
         standard = found.message.is_extended_frame and not signal.is_signed and not signal.is_float
         self._largest = j1939.largest_valid(signal.length) if standard else math.inf
         if name.startswith("switch:") and signal.length == 2:
@@ -92,7 +94,11 @@ class Decoder:
         for number, tool in enumerate(profile.actuators, start=1):
             if tool.switch or (default_switches and number <= DEFAULT_SLOTS):
                 default = f"DriverSwitches.Tool{number}Switch"
-                add(f"switch:{tool.name}", catalogue.named_or_default(tool.switch, f"{tool.name}'s switch", default), None)
+                add(
+                    f"switch:{tool.name}",
+                    catalogue.named_or_default(tool.switch, f"{tool.name}'s switch", default),
+                    None,
+                )
             if tool.power:
                 add(f"power:{tool.name}", catalogue.find(tool.power, f"{tool.name}'s power"), "power")
 

@@ -87,7 +87,9 @@ class Encoder:
             values = dict(zip(_STATUS, (*told, *((nearest() if self._factors else None) or (None, None)))))
             for key, found in self._status.items():
                 value = values[key]
-                raws.append((found, _missing(found) if value is None else _raw(found, value / self._factors.get(key, 1))))
+                raws.append(
+                    (found, _missing(found) if value is None else _raw(found, value / self._factors.get(key, 1)))
+                )
         frames += self._frames(raws)
         return frames + (self._faults.frames(now_s, decision.faults) if self._faults else [])
 
@@ -143,7 +145,9 @@ def _full_scale(tool: Tool, found: Found) -> float:
         return tool.full_scale or 100.0
     if signal.length <= 2 or signal.maximum in (1, 100):
         return 1.0 if signal.length <= 2 else float(signal.maximum or 1)
-    raise InputError(f"{found.name} is not in per cent. Give {tool.name} a full_scale: the signal's value at full power.")
+    raise InputError(
+        f"{found.name} is not in per cent. Give {tool.name} a full_scale: the signal's value at full power."
+    )
 
 
 def _raw(found: Found, value: float, up: bool = False) -> float:

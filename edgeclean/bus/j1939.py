@@ -54,7 +54,11 @@ class AddressClaim:
     def hear(self, frame: can.Message) -> None:
         if not frame.is_extended_id or frame.is_error_frame or frame.arbitration_id >> 16 & 0xFF not in (0xEA, 0xEE):
             return
-        number, sender, target = pgn(frame.arbitration_id), frame.arbitration_id & 0xFF, frame.arbitration_id >> 8 & 0xFF
+        number, sender, target = (
+            pgn(frame.arbitration_id),
+            frame.arbitration_id & 0xFF,
+            frame.arbitration_id >> 8 & 0xFF,
+        )
         value = int.from_bytes(frame.data[: 3 if number == _REQUEST else 8], "little")
         asked = number == _REQUEST and value == _CLAIM and target in (self._address, _EVERYONE)
         contested = number == _CLAIM and sender == self._address and value != self._name

@@ -26,7 +26,9 @@ _MOST_AT_ONCE = 2000
 
 def open_bus(settings: Can, filters: Sequence[Any] | None = None) -> can.BusABC:
     if settings.interface not in can.VALID_INTERFACES:
-        raise InputError(f"can.interface is {settings.interface!r}. Use one of {', '.join(sorted(can.VALID_INTERFACES))}.")
+        raise InputError(
+            f"can.interface is {settings.interface!r}. Use one of {', '.join(sorted(can.VALID_INTERFACES))}."
+        )
     try:
         bus = can.Bus(settings.channel, settings.interface, ignore_config=True, can_filters=filters)
     except (can.CanError, OSError) as error:

@@ -39,7 +39,9 @@ class GenICamCamera:
         except BaseException as error:
             self.close()
             if isinstance(error, (*_ERRORS, OSError)):
-                raise DeviceError(f"The camera would not open: {error}. Close any other program that uses it.") from None
+                raise DeviceError(
+                    f"The camera would not open: {error}. Close any other program that uses it."
+                ) from None
             raise
 
     def _open(self, settings: CameraSettings) -> None:
@@ -164,7 +166,9 @@ def _producers(settings: CameraSettings) -> list[Path]:
     if settings.producer and not settings.producer.is_file():
         raise InputError(f"{settings.producer} does not exist. Set camera.producer to your camera vendor's .cti file.")
     folders = filter(None, os.environ.get("GENICAM_GENTL64_PATH", "").split(os.pathsep))
-    found = [settings.producer] if settings.producer else [cti for f in folders for cti in sorted(Path(f).glob("*.cti"))]
+    found = (
+        [settings.producer] if settings.producer else [cti for f in folders for cti in sorted(Path(f).glob("*.cti"))]
+    )
     if not found:
         raise InputError("No GenTL producer is known. Set camera.producer in the profile to your vendor's .cti file.")
     return found

@@ -1,8 +1,8 @@
 """Dead reckoning. A point is a complex number of metres: forward is real and left is imaginary.
 
-        x ^
-          |   [camera]
-    y <---o   the middle of the rear axle, on the ground
+    x ^
+      |   [camera]
+y <---o   the middle of the rear axle, on the ground
 """
 
 from __future__ import annotations
@@ -66,7 +66,9 @@ class Motion(NamedTuple):
 def pivot_m(vehicle: Vehicle) -> float:
     """How far ahead of the rear axle the camera's body turns without sliding."""
     share = vehicle.rear_steering_share
-    return vehicle.wheelbase_m * {"front": 0, "four_wheel": share / (1 + share), "articulated": 1}[vehicle.steering_type]
+    return (
+        vehicle.wheelbase_m * {"front": 0, "four_wheel": share / (1 + share), "articulated": 1}[vehicle.steering_type]
+    )
 
 
 def steered(vehicle: Vehicle, steering_rad: float) -> tuple[float, float]:

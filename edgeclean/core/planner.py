@@ -108,7 +108,9 @@ def _across(tool: Tool, served: Sequence[Tool], motion: Motion, side_m: float) -
         # On a bend, ground keeps its distance from the turn's centre as it passes from one line to the other.
         shift = (other.x_m - motion.pivot_m) ** 2 - (tool.x_m - motion.pivot_m) ** 2
         edges = (other.y_m - other.width_m / 2, other.y_m + other.width_m / 2)
-        spans.append([(2 * y - k * (y * y + shift)) / (1 + cmath.sqrt((1 - k * y) ** 2 + k * k * shift).real) for y in edges])
+        spans.append(
+            [(2 * y - k * (y * y + shift)) / (1 + cmath.sqrt((1 - k * y) ** 2 + k * k * shift).real) for y in edges]
+        )
     low, high = np.sort(spans, axis=1).T[..., None]
     start_m, span_m = low.min() - side_m, high.max() - low.min() + 2 * side_m
     steps = math.ceil(span_m / CELL_M)

@@ -47,7 +47,10 @@ class Supervisor:
             self._rested_s = now_s
         silent_s = now_s - self.pictures.time_s
         awake_s = now_s - self._rested_s
-        if silent_s > max(self.pictures.timeout_s, _RESTING_TIMEOUT_S) or min(silent_s, awake_s) > self.pictures.timeout_s:
+        if (
+            silent_s > max(self.pictures.timeout_s, _RESTING_TIMEOUT_S)
+            or min(silent_s, awake_s) > self.pictures.timeout_s
+        ):
             self._settling[Cause.NO_PICTURE] = now_s + SETTLE_S * (self.pictures.value is not None)
         elif self._sight_fault:
             self._settling[self._sight_fault] = now_s + SETTLE_S
@@ -70,7 +73,9 @@ class Supervisor:
         never_told = all(source.value is None for source in direction)
         if never_told and not self._assume_forward:
             return Cause.NO_DIRECTION
-        undirected = not never_told and signals.lost(now_s, "gear", "reverse") and not vehicle.controller_handles_reverse
+        undirected = (
+            not never_told and signals.lost(now_s, "gear", "reverse") and not vehicle.controller_handles_reverse
+        )
         if signals.fresh("speed", now_s) is None or undirected:
             if self._swept_s == -math.inf:
                 return Cause.NO_SPEED

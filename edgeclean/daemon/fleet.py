@@ -35,7 +35,9 @@ class Fleet:
             except OSError as error:
                 raise InputError(f"{settings.ca_file} is no certificate ({error}). Check mqtt.ca_file.") from None
         if settings.username:
-            client.username_pw_set(settings.username, settings.password_file and read_text(settings.password_file).strip())
+            client.username_pw_set(
+                settings.username, settings.password_file and read_text(settings.password_file).strip()
+            )
         client.will_set(f"{self._topic}/status", '{"online": false}', retain=True)
         client.reconnect_delay_set(1, 30)
         client.on_connect = lambda _client, _data, _flags, answer, _more: log.info("mqtt", broker=str(answer))

@@ -51,7 +51,9 @@ class Lookout:
         self._spare: list[np.ndarray] = []
         self._failure: BaseException | None = None
         self._hung_s = math.inf
-        self._threads = [threading.Thread(target=self._guarded, args=(job,), daemon=True) for job in (self._infer, self._capture)]
+        self._threads = [
+            threading.Thread(target=self._guarded, args=(job,), daemon=True) for job in (self._infer, self._capture)
+        ]
 
     def start(self) -> None:
         """Blocks until the network is warm. The camera may come later."""

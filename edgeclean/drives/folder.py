@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Iterator, NamedTuple
 
@@ -34,7 +35,7 @@ class Drive:
     def __init__(self, folder: Path, profile: Path | None = None) -> None:
         if not folder.is_dir():
             raise InputError(f"{folder} is not a drive folder. Give one with {PROFILE} and can.log in it.")
-        self.folder = folder
+        self.folder, self.share_read = folder, 0.0
         files = {path.name.lower(): path for path in folder.iterdir() if path.is_file()}
         self.profile_path = profile or files.get(PROFILE, folder / PROFILE)
         self.profile = Profile.load(self.profile_path)
@@ -71,7 +72,10 @@ class Drive:
         count = 0
         try:
             with can.LogReader(self.log) as reader:
-                for count, message in enumerate(reader, start=1):  # noqa: B007
+                file, size = getattr(reader, "file", None), self.log.stat().st_size
+                for count, message in enumerate(reader, start=1):
+                    if file and count % 64 == 0:
+                        self.share_read = os.lseek(file.fileno(), 0, os.SEEK_CUR) / size
                     yield message
         except Exception as error:  # each format's reader fails in its own way
             raise InputError(
@@ -103,6 +107,8 @@ def _shots(path: Path) -> Iterator[Shot]:
         if time_s in times:
             if times[time_s] == file:
                 continue
-            raise row.fault(f"two frames have the time {time_s}. A spreadsheet may have rounded them; keep the decimals.")
+            raise row.fault(
+                f"two frames have the time {time_s}. A spreadsheet may have rounded them; keep the decimals."
+            )
         times[time_s] = file
         yield Shot(row.number("ready_s") if row.text("ready_s") else time_s + USUAL_LATENCY_S, time_s, file, layout)

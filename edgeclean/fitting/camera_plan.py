@@ -30,7 +30,9 @@ class CameraPlan:
     size_px: tuple[int, int]
 
     def __post_init__(self) -> None:
-        if not 0 < self.near_m < self.far_m <= 100 or not all(0 < v < 1e5 for v in (self.height_m, self.width_m, self.pixel_um, *self.size_px)):
+        if not 0 < self.near_m < self.far_m <= 100 or not all(
+            0 < v < 1e5 for v in (self.height_m, self.width_m, self.pixel_um, *self.size_px)
+        ):
             raise InputError("Every size must be above 0, and --far must be beyond --near and within 100 m.")
 
     @property
@@ -66,14 +68,18 @@ class CameraPlan:
 
     def top_speed_mps(self, tool: Tool, latency_s: float) -> float:
         """Above this, ground still unseen is within the tool's lead, so it runs all the time."""
-        room_m = self.camera_x_m + self.used_far_m - tool.x_m - tool.margin_m - SPARE_ACCELERATION_MPS2 * tool.start_s**2 / 2
+        room_m = (
+            self.camera_x_m + self.used_far_m - tool.x_m - tool.margin_m - SPARE_ACCELERATION_MPS2 * tool.start_s**2 / 2
+        )
         return max(room_m, 0) / (tool.start_s + latency_s)
 
     def sees(self, ground_m: np.ndarray) -> np.ndarray:
         """For complex points in the vehicle frame."""
         camera = self.calibration()
         ahead_m = ground_m.real - self.camera_x_m
-        in_window = (ahead_m > self.near_m) & (ahead_m < self.used_far_m) & (np.abs(ground_m.imag) < SHAPE_PX[1] * PIXEL_M / 2)
+        in_window = (
+            (ahead_m > self.near_m) & (ahead_m < self.used_far_m) & (np.abs(ground_m.imag) < SHAPE_PX[1] * PIXEL_M / 2)
+        )
         return in_window & camera.inside(camera.to_pixels(np.stack([ground_m.real, ground_m.imag], axis=-1)))
 
     def tightest_bend_m(self, tools: Sequence[Tool]) -> float | None:
@@ -109,7 +115,10 @@ def draw(plan: CameraPlan, tools: Sequence[Tool]) -> np.ndarray:
     x_m = plan.camera_x_m
     cone = at([x_m + 1j * plan.height_m, x_m + plan.near_m, x_m + plan.far_m], road_row)
     cv2.fillPoly(picture, [cone], CLEAN)
-    bodies = [at([-1, x_m, x_m + 1j * plan.height_m, -1 + 1j * plan.height_m], road_row), at([-1 + 0.8j, x_m + 0.8j, x_m - 0.8j, -1 - 0.8j], middle_row)]
+    bodies = [
+        at([-1, x_m, x_m + 1j * plan.height_m, -1 + 1j * plan.height_m], road_row),
+        at([-1 + 0.8j, x_m + 0.8j, x_m - 0.8j, -1 - 0.8j], middle_row),
+    ]
     cv2.polylines(picture, [cone, *bodies, at([-2, 100], road_row)], True, INK, 1, cv2.LINE_AA)
     for spot, ahead_m in zip(cone[1:].tolist(), (plan.near_m, plan.far_m)):
         write(picture, f"{ahead_m:g} m", (spot[0] - 20, spot[1] + 22), 0.55)

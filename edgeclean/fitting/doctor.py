@@ -58,7 +58,9 @@ def _calibration(profile: Profile) -> Iterator[Check]:
     calibration = Calibration.load(profile.calibration)
     window = place(calibration)
     error = "unchecked: use six marks" if calibration.error_cm is None else f"error {calibration.error_cm:.1f} cm"
-    yield Check("", "ok" if calibration.error_cm is not None else "note", f"sees from {window.near_m:.1f} m ahead; {error}")
+    yield Check(
+        "", "ok" if calibration.error_cm is not None else "note", f"sees from {window.near_m:.1f} m ahead; {error}"
+    )
 
 
 def _camera(profile: Profile) -> Iterator[Check]:
@@ -93,14 +95,18 @@ def _bus(pilot: Pilot, listen_s: float) -> Iterator[Check]:
             try:
                 frame = bus.recv(left_s)
             except can.CanError as error:
-                raise DeviceError(f"{settings.channel} failed: {error}. Run `systemctl restart edgeclean-can`.") from None
+                raise DeviceError(
+                    f"{settings.channel} failed: {error}. Run `systemctl restart edgeclean-can`."
+                ) from None
             if frame is not None and not frame.is_error_frame:
                 senders.add(frame.arbitration_id & 0xFF if frame.is_extended_id else None)
                 seen.update(pilot.decoder.carried_by(frame))
                 for reading in pilot.decoder.decode(frame, time.monotonic()):
                     readings[reading.name].append(reading)
     if not senders:
-        raise DeviceError(f"{settings.channel} is silent. Check the ignition, the bit rate, the wiring and termination.")
+        raise DeviceError(
+            f"{settings.channel} is silent. Check the ignition, the bit rate, the wiring and termination."
+        )
     if pilot.encoder.claim and settings.address in senders:
         yield Check("address", "FAIL", f"{settings.address} is in use. Stop the service, or change can.address.")
     required = {"speed", "sweep_switch"} | {key for key in settings.model_fields_set if getattr(settings, key)}

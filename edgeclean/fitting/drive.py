@@ -80,7 +80,9 @@ class _Travel:
         backward = (self._mean("gear", spans_s) < 0) | (self._mean("reverse", spans_s) > 0)
         distance_m = self._mean("speed", spans_s) * seconds * vehicle.speed_scale * (1 + scale) * (1 - 2 * backward)
         if not self.steers:
-            rate_rps = (self._mean("yaw_rate", spans_s) - math.radians(vehicle.yaw_rate_zero_dps)) * vehicle.yaw_rate_scale
+            rate_rps = (
+                self._mean("yaw_rate", spans_s) - math.radians(vehicle.yaw_rate_zero_dps)
+            ) * vehicle.yaw_rate_scale
             return np.array([distance_m, rate_rps * seconds])
         angles = (self._mean("steering", spans_s) - math.radians(zero_deg + vehicle.steering_zero_deg)) / (1 + ratio)
         zero_rad = math.radians(vehicle.steering_zero_deg)
@@ -139,7 +141,9 @@ def _robust_fit(misses: Callable[[np.ndarray], np.ndarray], guess: np.ndarray) -
     priors = np.array([unknown.prior for unknown in UNKNOWNS])
     for tolerance_m in (0.1, 0.05, 0.02, 0.02, 0.01, 0.01, 0.01, 0.01):
         left = misses(guess)
-        slopes = np.column_stack([(misses(guess + step) - misses(guess - step)) / 2 / step.sum() for step in np.diag(priors / 20)])
+        slopes = np.column_stack(
+            [(misses(guess + step) - misses(guess - step)) / 2 / step.sum() for step in np.diag(priors / 20)]
+        )
         weights = 1 / (1 + (left / tolerance_m) ** 2) / (_DOUBT * max(1.5 * np.median(np.abs(left)), _MATCH_M / 3)) ** 2
         spread = np.linalg.inv(slopes.T * weights @ slopes + np.diag(priors**-2))
         guess = guess - spread @ (slopes.T @ (weights * left) + guess / priors**2)

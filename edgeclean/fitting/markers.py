@@ -29,7 +29,10 @@ def cells(number: int) -> np.ndarray:
 def sheet_svg(number: int) -> str:
     (width, height), (wide, tall) = SHEET_MM, np.array(MARKER_MM) / _CELLS
     left, top = (width - MARKER_MM[0]) / 2, (height - MARKER_MM[1]) / 2
-    black = "".join(f"M{left + x * wide:g} {top + y * tall:g}h{wide:g}v{tall:g}h-{wide:g}z" for y, x in np.argwhere(cells(number) == 0))
+    black = "".join(
+        f"M{left + x * wide:g} {top + y * tall:g}h{wide:g}v{tall:g}h-{wide:g}z"
+        for y, x in np.argwhere(cells(number) == 0)
+    )
     ticks = f"M{width / 2} 4v10M{width / 2} {height - 14}v10M4 {height / 2}h8M{width - 12} {height / 2}h8"
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}mm" height="{height}mm" viewBox="0 0 {width} {height}">'

@@ -46,7 +46,9 @@ class Fit:
     @property
     def verdict(self) -> str:
         if self.calibration.error_cm is None:
-            return "Four marks always fit exactly, so this calibration cannot be checked. Add two more to find any slip."
+            return (
+                "Four marks always fit exactly, so this calibration cannot be checked. Add two more to find any slip."
+            )
         return f"Leave-one-out error: {self.calibration.error_cm:.1f} cm, the median over {len(self.errors_cm)} marks."
 
 
@@ -77,7 +79,9 @@ def fit_marks(marks: Marks, shape: tuple[int, ...], lens: Lens | None = None) ->
             "again. With a wide lens, run `edgeclean calibrate lens` first."
         )
     if np.linalg.det(whole) > 0:
-        raise marks.fault("the points are mirrored. x is forward and y is to the left; u is to the right and v is down.")
+        raise marks.fault(
+            "the points are mirrored. x is forward and y is to the left; u is to the right and v is down."
+        )
     checked_cm = [100 * error for error in errors_m if error is not None]
     calibration = Calibration(
         width_px=size_px[0],
@@ -91,12 +95,16 @@ def fit_marks(marks: Marks, shape: tuple[int, ...], lens: Lens | None = None) ->
 
 def _check(marks: Marks, size_px: tuple[int, int], lens: Lens | None) -> None:
     if not 4 <= len(marks.names) <= MOST_MARKS:
-        raise marks.fault(f"there are {len(marks.names)} points. Give from 4 to {MOST_MARKS}; six or more can be checked.")
+        raise marks.fault(
+            f"there are {len(marks.names)} points. Give from 4 to {MOST_MARKS}; six or more can be checked."
+        )
     if lens and np.abs(np.subtract(lens.size_px, size_px)).max() > 1:
         raise InputError(f"The lens was calibrated at {lens.size_px}, and this frame is {size_px}. Use one size.")
     for number, (pixel, ground_m) in enumerate(zip(marks.pixels, marks.ground_m)):
         if (pixel < -1).any() or (pixel > size_px).any():
-            raise marks.fault(f"{marks.describe(number)} is outside the {size_px[0]} x {size_px[1]} frame. Check its pixel.")
+            raise marks.fault(
+                f"{marks.describe(number)} is outside the {size_px[0]} x {size_px[1]} frame. Check its pixel."
+            )
         if np.abs(ground_m).max() > _FARTHEST_M:
             raise marks.fault(f"{marks.describe(number)} is over {_FARTHEST_M} m away. Give distances in metres.")
 
@@ -112,7 +120,10 @@ def _to_ground(pixels: np.ndarray, ground_m: np.ndarray) -> np.ndarray | None:
 
 def _spread_out(points: np.ndarray) -> bool:
     """Whether, without any one point, the rest still do not lie on a line."""
-    spans = (np.linalg.svd(rest - rest.mean(axis=0), compute_uv=False) for rest in (np.delete(points, n, 0) for n in range(len(points))))
+    spans = (
+        np.linalg.svd(rest - rest.mean(axis=0), compute_uv=False)
+        for rest in (np.delete(points, n, 0) for n in range(len(points)))
+    )
     return all(across > 0.02 * along for along, across in spans)
 
 

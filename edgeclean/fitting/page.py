@@ -16,7 +16,9 @@ from edgeclean.web.server import Reply, Route, file_route, jpeg_reply, json_repl
 
 
 class MarkingPage:
-    def __init__(self, take: Callable[[], np.ndarray], lens: Lens | None, out: Path, saved: Callable[[Fit], None]) -> None:
+    def __init__(
+        self, take: Callable[[], np.ndarray], lens: Lens | None, out: Path, saved: Callable[[Fit], None]
+    ) -> None:
         self._take, self._lens, self._out, self._saved = take, lens, out, saved
         self._picture = take()
 

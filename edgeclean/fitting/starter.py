@@ -43,7 +43,9 @@ def suggestions(path: Path) -> dict[str, list[str]]:
         found[key] = [name for name, signal in signals.items() if re.search(words_, signal.name, re.I)][:3]
     carriers = {found[key][0].split(".")[0] for key in _REQUESTS if found[key]}
     for key, word in (("counter", "count|alive"), ("enable", "enable")):
-        found[key] = [n for n, s in signals.items() if n.split(".")[0] in carriers and re.search(word, s.name, re.I)][:3]
+        found[key] = [n for n, s in signals.items() if n.split(".")[0] in carriers and re.search(word, s.name, re.I)][
+            :3
+        ]
     return found
 
 

@@ -11,10 +11,7 @@ from edgeclean.errors import InputError
 from edgeclean.inference.model import REMEDY, ModelInfo
 
 _OPERATORS = frozenset(
-    """Abs Add ArgMax AveragePool BatchNormalization Cast Clip Concat Constant ConstantOfShape Conv ConvTranspose
-    DepthToSpace Div Equal Exp Expand Flatten Floor Gather Gemm GlobalAveragePool HardSigmoid Identity LeakyRelu MatMul
-    Max MaxPool Min Mul Neg PRelu Pad Pow Range ReduceMax ReduceMean ReduceSum Relu Reshape Resize Shape Sigmoid Slice
-    Softmax SpaceToDepth Split Sqrt Squeeze Sub Tanh TopK Transpose Unsqueeze Where""".split()
+    ["Abs", "Add", "ArgMax", "AveragePool", "BatchNormalization", "Cast", "Clip", "Concat", "Constant", "ConstantOfShape", "Conv", "ConvTranspose", "DepthToSpace", "Div", "Equal", "Exp", "Expand", "Flatten", "Floor", "Gather", "Gemm", "GlobalAveragePool", "HardSigmoid", "Identity", "LeakyRelu", "MatMul", "Max", "MaxPool", "Min", "Mul", "Neg", "PRelu", "Pad", "Pow", "Range", "ReduceMax", "ReduceMean", "ReduceSum", "Relu", "Reshape", "Resize", "Shape", "Sigmoid", "Slice", "Softmax", "SpaceToDepth", "Split", "Sqrt", "Squeeze", "Sub", "Tanh", "TopK", "Transpose", "Unsqueeze", "Where"]
 )
 _TYPES = ("FLOAT", "FLOAT16", "DOUBLE", "INT8", "INT32", "INT64", "BOOL")
 _NEWEST_OPSET, _NEWEST_IR = 13, 9
@@ -28,7 +25,13 @@ def read_graph(path: Path) -> tuple[onnx.ModelProto, ModelInfo]:
     return model, ModelInfo.from_metadata({entry.key: entry.value for entry in model.metadata_props}, path)
 
 
-def tensorrt_82_faults(model: onnx.ModelProto) -> list[str]:
+def check_for_tensorrt_82(path: Path) -> None:
+    faults = _faults(read_graph(path)[0])
+    if faults:
+        raise InputError(f"{path} uses what TensorRT 8.2 may reject: {'; '.join(faults)}. Export it without them.")
+
+
+def _faults(model: onnx.ModelProto) -> list[str]:
     """Everything in the model that is not known to work on TensorRT 8.2."""
     graph = model.graph
     faults = [f"opset {o.version} is over {_NEWEST_OPSET}" for o in model.opset_import if o.version > _NEWEST_OPSET]

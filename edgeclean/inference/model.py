@@ -70,6 +70,8 @@ class ModelInfo(Checked):
 
     def disagreement(self, output: np.ndarray) -> float:
         """How far `output` for the reference input is from PyTorch's, as a share of its typical size."""
+        if not self.reference:
+            return 0.0
         wanted = np.array(self.reference)
         return float(np.sqrt(np.mean(((sampled(output) - wanted) / (1 + np.abs(wanted))) ** 2)))
 
@@ -80,7 +82,9 @@ def sampled(output: np.ndarray) -> np.ndarray:
 
 def finite(output: np.ndarray) -> np.ndarray:
     if not (np.isfinite(output.min()) and np.isfinite(output.max())):
-        raise BadOutputError("The network's output is not finite. Rebuild the engine with `edgeclean engine build --fp32`.")
+        raise BadOutputError(
+            "The network's output is not finite. Rebuild the engine with `edgeclean engine build --fp32`."
+        )
     return output
 
 

@@ -10,7 +10,7 @@ from edgeclean.errors import DeviceError, InputError
 from edgeclean.files import write_whole
 from edgeclean.inference import engines
 from edgeclean.inference.cuda import gpu, logger
-from edgeclean.inference.graph import read_graph, tensorrt_82_faults
+from edgeclean.inference.graph import check_for_tensorrt_82, read_graph
 from edgeclean.inference.jetson import nvidia
 from edgeclean.inference.trt_runtime import TensorRTBackend
 from edgeclean.inference.verify import verify
@@ -38,9 +38,7 @@ def build_engine(model: Path, folder: Path, fp16: bool = True) -> tuple[Path, fl
 
 def serialize(trt: Any, model: Path, cache_path: Path, fp16: bool = True) -> tuple[bytes, bool]:
     """The engine, and whether it uses FP16. `trt` is any version's module; its features are probed by name."""
-    faults = tensorrt_82_faults(read_graph(model)[0])
-    if faults:
-        raise InputError(f"{model} uses what TensorRT 8.2 may reject: {'; '.join(faults)}. Export it without them.")
+    check_for_tensorrt_82(model)
     builder = trt.Builder(logger(trt))
     explicit = getattr(trt.NetworkDefinitionCreationFlag, "EXPLICIT_BATCH", None)
     network = builder.create_network(0 if explicit is None else 1 << int(explicit))

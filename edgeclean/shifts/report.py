@@ -23,7 +23,9 @@ _SHIFT_COLUMNS = ("distance_m", "swept_m", "working_s", "listening_s", "litter_s
 _TOOL_COLUMNS = ("running_h", "starts", "used_kwh", "baseline_kwh", "energy_saved", "energy", "wear_saved")
 
 
-def write_report(sources: Sequence[Path], out: Path, baseline_percent: float, month: str | None = None) -> dict[str, Any]:
+def write_report(
+    sources: Sequence[Path], out: Path, baseline_percent: float, month: str | None = None
+) -> dict[str, Any]:
     """Writes `out` with the suffixes .html and .csv, and returns the totals."""
     rows, trucks = [], defaultdict(list)
     places: defaultdict[tuple[float, float], list[float]] = defaultdict(lambda: [0.0, 0.0])
@@ -34,7 +36,9 @@ def write_report(sources: Sequence[Path], out: Path, baseline_percent: float, mo
         try:
             totals.add(shift.header, shift.entries)
         except (KeyError, ValueError, TypeError) as error:
-            raise InputError(f"{shift.path} has a line that is no shift entry ({error!r}). Leave the file out.") from None
+            raise InputError(
+                f"{shift.path} has a line that is no shift entry ({error!r}). Leave the file out."
+            ) from None
         trucks[shift.header["truck"]].append(totals)
         for entry in shift.entries:
             if "position" in entry:
@@ -43,7 +47,9 @@ def write_report(sources: Sequence[Path], out: Path, baseline_percent: float, mo
                 place[1] += entry["working_m"]
         started = (shift.header["started"] or "")[:16].replace("T", " ")
         label = shift.path.stem if shift.header["id"] else shift.path.resolve().parent.name
-        rows.append({"truck": shift.header["truck"], "shift": label, "started": started, **totals.summary(), **_route(shift)})
+        rows.append(
+            {"truck": shift.header["truck"], "shift": label, "started": started, **totals.summary(), **_route(shift)}
+        )
     if not rows:
         raise InputError(f"No shift log{f' from {month}' if month else ''} is in {', '.join(map(str, sources))}. "
                          "Give the daemon's log folder, or the output folder of a replay.")  # fmt: skip
@@ -116,7 +122,13 @@ def _state(key: str) -> tuple[str, str]:
 
 
 def _span(seconds: float) -> str:
-    return f"{seconds / 3600:,.1f} h" if seconds >= 3600 else f"{seconds / 60:.0f} min" if seconds >= 180 else f"{seconds:.0f} s"
+    return (
+        f"{seconds / 3600:,.1f} h"
+        if seconds >= 3600
+        else f"{seconds / 60:.0f} min"
+        if seconds >= 180
+        else f"{seconds:.0f} s"
+    )
 
 
 def _amount(value: float) -> str:
@@ -133,5 +145,7 @@ def _csv(rows: list[dict[str, Any]]) -> str:
     table.writerow(("truck", "shift", "started", *_SHIFT_COLUMNS, "tool", *_TOOL_COLUMNS))
     for row in rows:
         shift = [*(as_text(row[key]) for key in ("truck", "shift", "started")), *(row[key] for key in _SHIFT_COLUMNS)]
-        table.writerows([*shift, as_text(name), *(tool[key] for key in _TOOL_COLUMNS)] for name, tool in row["tools"].items())
+        table.writerows(
+            [*shift, as_text(name), *(tool[key] for key in _TOOL_COLUMNS)] for name, tool in row["tools"].items()
+        )
     return text.getvalue()

@@ -33,13 +33,17 @@ def read_shift(path: Path) -> Shift | None:
                 records.append(json.loads(line))
         except ValueError:
             if number < len(lines) or not line.startswith((b"{", b"\0")):
-                raise InputError(f"{path}, line {number}, is damaged. Delete that line, or leave the file out.") from None
+                raise InputError(
+                    f"{path}, line {number}, is damaged. Delete that line, or leave the file out."
+                ) from None
     if not records:
         return None
     if not isinstance(records[0], dict) or records[0].get("format") != FORMAT:
         raise InputError(f"{path} is not a shift log. Leave it out.")
     if records[0]["version"] > VERSION:
-        raise InputError(f"{path} has format version {records[0]['version']}, from a newer edgeclean. Upgrade edgeclean.")
+        raise InputError(
+            f"{path} has format version {records[0]['version']}, from a newer edgeclean. Upgrade edgeclean."
+        )
     return Shift(path, records[0], records[1:])
 
 

@@ -35,7 +35,9 @@ def letterbox(bgr: np.ndarray, out: np.ndarray) -> np.ndarray:
     scale = fit_scale(bgr.shape, out.shape)
     height, width = (max(1, round(side * scale)) for side in bgr.shape[:2])
     out[height:], out[:, width:] = OUT_OF_VIEW, OUT_OF_VIEW
-    out[:height, :width] = cv2.resize(bgr, (width, height), interpolation=cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR)
+    out[:height, :width] = cv2.resize(
+        bgr, (width, height), interpolation=cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR
+    )
     return out
 
 

@@ -53,7 +53,10 @@ class RoadFlow:
             likeness = cv2.matchTemplate(area, patch, cv2.TM_CCORR_NORMED)
             _, best, _, (x, y) = cv2.minMaxLoc(likeness)
             if best > _LEAST_LIKENESS and 0 < x < likeness.shape[1] - 1 and 0 < y < len(likeness) - 1:
-                found = left + wide + x + _peak(likeness[y, x - 1 : x + 2]), top + tall + y + _peak(likeness[y - 1 : y + 2, x])
+                found = (
+                    left + wide + x + _peak(likeness[y, x - 1 : x + 2]),
+                    top + tall + y + _peak(likeness[y - 1 : y + 2, x]),
+                )
                 pairs.append((origin, found))
         return project(self._to_ground, np.array(pairs).reshape(-1, 2, 2))
 

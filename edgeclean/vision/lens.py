@@ -57,7 +57,9 @@ def fit_lens(photos: Iterable[Path], corners: tuple[int, int]) -> Lens:
         size = size or grey.shape[::-1]
         if np.abs(np.subtract(size, grey.shape[::-1])).max() > 1:
             raise InputError(f"{path} is not the size of the other photos. Take them all with the camera as fitted.")
-        seen, points = cv2.findChessboardCorners(grey, corners, flags=cv2.CALIB_CB_ADAPTIVE_THRESH | cv2.CALIB_CB_FAST_CHECK)
+        seen, points = cv2.findChessboardCorners(
+            grey, corners, flags=cv2.CALIB_CB_ADAPTIVE_THRESH | cv2.CALIB_CB_FAST_CHECK
+        )
         if seen:
             square_px = np.linalg.norm(np.diff(points.reshape(corners[1], corners[0], 2), axis=1), axis=2).min()
             window = (int(np.clip(square_px / 3, 3, 11)),) * 2

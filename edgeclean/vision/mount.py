@@ -30,7 +30,9 @@ def find_mount(calibration: Calibration) -> Mount | None:
     if calibration.lens:
         rays = np.linalg.inv(calibration.lens.matrix()) @ homography
     else:
-        rays = homography - np.outer([(calibration.width_px - 1) / 2, (calibration.height_px - 1) / 2, 0], homography[2])
+        rays = homography - np.outer(
+            [(calibration.width_px - 1) / 2, (calibration.height_px - 1) / 2, 0], homography[2]
+        )
         # The ground's axes are square to each other and equally long, which leaves one focal length.
         x, y = rays[:, 0], rays[:, 1]
         conditions = np.array([2 * x * y, x * x - y * y])

@@ -18,7 +18,11 @@ def litter_logits(backend: Backend, bgr: np.ndarray) -> np.ndarray:
     info = backend.info
     if _count(bgr.shape[1::-1], info.shape_px) < _count(bgr.shape[:2], info.shape_px):
         return litter_logits(backend, bgr.transpose(1, 0, 2)).T  # ground has no up
-    logits, tile, tensor = np.empty(bgr.shape[:2], np.float32), np.empty((*info.shape_px, 3), np.uint8), info.empty_input()
+    logits, tile, tensor = (
+        np.empty(bgr.shape[:2], np.float32),
+        np.empty((*info.shape_px, 3), np.uint8),
+        info.empty_input(),
+    )
     for top, from_row in _tiles(bgr.shape[0], info.shape_px[0]):
         for left, from_column in _tiles(bgr.shape[1], info.shape_px[1]):
             part = bgr[top : top + info.shape_px[0], left : left + info.shape_px[1]]

@@ -92,7 +92,9 @@ class PitchTracker:
             shared[..., 2] = now[:, ::-1] * (-1, 1) * (0.001 + 0.2 * abs(step.heading_rad))
             shared = shared.reshape(-1, 3)
             surprise = slopes @ (state - self._state) - misses.ravel()
-            weights = np.linalg.inv(slopes @ self._spread @ slopes.T + shared @ shared.T + _MATCH_M**2 * np.eye(len(shared)))
+            weights = np.linalg.inv(
+                slopes @ self._spread @ slopes.T + shared @ shared.T + _MATCH_M**2 * np.eye(len(shared))
+            )
             gain = self._spread @ slopes.T @ weights
             state, rounds = self._state + gain @ surprise, rounds + 1
             left_m = np.abs(_MATCH_M**2 * weights @ surprise).reshape(-1, 2).max(axis=1)

@@ -38,8 +38,8 @@ class RoadEyes:
         window = place(calibration, info.shape_px, profile.top_view.near_m, profile.top_view.centre_y_m)
         self.top_view = TopView(calibration, window)
         self._info, self._thoroughness = info, profile.thoroughness
-        self._weights, self._to_ground = cell_weights(self.top_view.in_view), window.to_ground(CELL_M)
-        self._health = RoadHealth(self._weights > 0)
+        self.weights, self.to_ground = cell_weights(self.top_view.in_view), window.to_ground(CELL_M)
+        self._health = RoadHealth(self.weights > 0)
         self._mount = find_mount(calibration) if profile.camera.follow_pitch else None
         self.tracker = PitchTracker(self._mount, RoadFlow(self.top_view)) if self._mount else None
         self._last_s: float | None = None
@@ -54,7 +54,7 @@ class RoadEyes:
     def read(self, time_s: float, picture: np.ndarray, output: np.ndarray, motion: Motion) -> Sighting | Blind:
         elapsed_s, self._last_s = time_s - (time_s if self._last_s is None else self._last_s), time_s
         step_m = motion.speed_mps * elapsed_s
-        grey, to_ground = halved_grey(picture), self._to_ground
+        grey, to_ground = halved_grey(picture), self.to_ground
         hidden, fault = self._health.check(grey, abs(step_m))
         if self.tracker and self._mount:
             step = Pose().moved(step_m, step_m * motion.curvature, motion.pivot_m)
@@ -63,7 +63,7 @@ class RoadEyes:
             fault = fault or (Cause.KNOCKED if self.tracker.knocked else None)
         if fault:
             return Blind(time_s, fault)
-        return Sighting(time_s, self.layers(output[0, 0], self._weights * ~hidden), to_ground)
+        return Sighting(time_s, self.layers(output[0, 0], self.weights * ~hidden), to_ground)
 
     def layers(self, logits: np.ndarray, weights: np.ndarray) -> np.ndarray:
         rows, columns = weights.shape

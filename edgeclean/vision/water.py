@@ -69,7 +69,9 @@ class WaterEyes:
         height, width = (int(side * self._scale) for side in (self._calibration.height_px, self._calibration.width_px))
         grey = picture[:height:8, :width:8, 1].copy()
         frozen, self._earlier = motion.speed_mps and np.array_equal(grey, self._earlier), grey
-        return exposure_fault(grey) or (Cause.FOGGED if grey.std() < _LEAST_CONTRAST else Cause.FROZEN if frozen else None)
+        return exposure_fault(grey) or (
+            Cause.FOGGED if grey.std() < _LEAST_CONTRAST else Cause.FROZEN if frozen else None
+        )
 
     def marked(self, picture: np.ndarray, output: np.ndarray) -> np.ndarray:
         return drawn(picture, find_boxes(output, self._info.threshold_logit), self._info)

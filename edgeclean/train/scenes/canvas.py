@@ -60,7 +60,9 @@ def clouds(rng: Generator, size: int, feature_px: float, octaves: int = 3) -> np
     return cv2.resize(total, (size, size))
 
 
-def crop(rng: Generator, source: Labelled, size: int, zoom: float, tile: bool = False, on_litter: bool = False) -> Canvas:
+def crop(
+    rng: Generator, source: Labelled, size: int, zoom: float, tile: bool = False, on_litter: bool = False
+) -> Canvas:
     """A turned square of a picture, at `zoom` pixels a centimetre. Past its edges is VOID, or a mirror if `tile`."""
     scale = zoom / source.px_per_cm
     height, width = source.label.shape

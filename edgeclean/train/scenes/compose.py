@@ -64,7 +64,9 @@ def _ground(rng: Generator, stock: Stock, size: int, as_background: bool) -> tup
     if kind == "textures":  # the scans have their lighting removed
         middle = float(canvas.picture.mean())
         contrast = between(rng, 0.8, 2.2)
-        canvas.picture = cv2.addWeighted(canvas.picture, contrast, canvas.picture, 0, between(rng, 60, 170) - middle * contrast)
+        canvas.picture = cv2.addWeighted(
+            canvas.picture, contrast, canvas.picture, 0, between(rng, 60, 170) - middle * contrast
+        )
     if kind == "lanes" and rng.random() < 0.6:  # the grain that those frames are too coarse to show
         canvas.shade(1 + between(rng, 0.005, 0.04) * clouds(rng, size, 1, 1))
     return kind, canvas

@@ -16,7 +16,9 @@ _FAINTEST = 13
 
 def scatter(rng: Generator, canvas: Canvas, stock: Stock, px_per_cm: int) -> None:
     ground = np.array(cv2.mean(canvas.picture)[:3]) + 8
-    light = ((ground / ground.mean()) ** rng.random() * (ground.mean() / 125) ** (0.5 * rng.random())).astype(np.float32)
+    light = ((ground / ground.mean()) ** rng.random() * (ground.mean() / 125) ** (0.5 * rng.random())).astype(
+        np.float32
+    )
     sun = rng.normal(0, 1.2, 2) * px_per_cm if rng.random() < 0.6 else None
     if stock.dirt and rng.random() < 0.04:
         _spill(rng, canvas, stock, px_per_cm)

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from edgeclean.train.scenes.canvas import between, pick
 from edgeclean.train.scenes.optics import compressed
 from edgeclean.train.scenes.stock import Stock
-from edgeclean.train.water.surface import surface
+from edgeclean.train.water.surface import bank, surface
 
 _FLOATING = ("Bottle", "Can", "Carton", "Cup")
 _FAINTEST = 14
@@ -19,23 +19,23 @@ def afloat(rng: Generator, stock: Stock, shape: tuple[int, int]) -> tuple[np.nda
     """A picture, and a box [left, top, right, bottom] round the part of each piece that is above the water."""
     height, width = shape
     shore_row = int(rng.uniform(0.1, 0.75) * height if rng.random() < 0.65 else -rng.uniform(0, 200))
-    picture = surface(rng, stock, shape, shore_row)
+    picture = surface(rng, bank(rng, stock), shape, shore_row)
     first = max(shore_row, 0) + 4
     for _ in range(int(between(rng, 1, 30)) if rng.random() < 0.4 else 0):
         leaf = pick(rng, stock.leaves).bgra
         place = rng.uniform(0, width), rng.uniform(first, height)
-        _float(rng, picture, _posed(rng, leaf, between(rng, 3, 22), rng.uniform(0, 360), 0.35), place, 0.0)
+        set_afloat(rng, picture, posed(rng, leaf, between(rng, 3, 22), rng.uniform(0, 360), 0.35), place, 0.0)
     pieces = [cutout for cutout in stock.cutouts if cutout.kind in _FLOATING and max(cutout.bgra.shape) >= 32]
     boxes = []
     rows = first + (height - first) * rng.random(rng.integers(7)) ** 1.7
     for row in np.sort(rows):
         length_px = float(np.clip((14 + 0.2 * (row - shore_row)) * between(rng, 0.5, 1.7), 9, 130))
-        bgra = _bottle(rng) if rng.random() < 0.3 else _level(pick(rng, pieces).bgra)
+        bgra = bottle(rng) if rng.random() < 0.3 else _level(pick(rng, pieces).bgra)
         if rng.random() < 0.25:
             bgra = np.ascontiguousarray(bgra[..., [*rng.permutation(3), 3]])
         tilt = rng.normal(0, 9) if rng.random() < 0.8 else rng.uniform(-90, 90)
-        posed = _posed(rng, bgra, length_px, tilt + 180 * rng.integers(2), 1.0)
-        boxes += _float(rng, picture, posed, (rng.uniform(0, width), row), rng.uniform(0.05, 0.4))
+        piece = posed(rng, bgra, length_px, tilt + 180 * rng.integers(2), 1.0)
+        boxes += set_afloat(rng, picture, piece, (rng.uniform(0, width), row), rng.uniform(0.05, 0.4))
     if rng.random() < 0.7:
         picture = cv2.GaussianBlur(picture, (5, 5), between(rng, 0.35, 1.0))
     return compressed(rng, picture) if rng.random() < 0.6 else picture, np.array(boxes).reshape(-1, 4)
@@ -51,7 +51,7 @@ def _level(bgra: np.ndarray) -> np.ndarray:
     return cv2.warpAffine(bgra, turn, (round(width) + 2, round(height) + 2))
 
 
-def _bottle(rng: Generator) -> np.ndarray:
+def bottle(rng: Generator) -> np.ndarray:
     """A clear bottle or a can. Cut-outs of clear bottles show the ground they lay on, not the water."""
     girth, can = int(rng.integers(24, 36)), rng.random() < 0.25
     bgra = np.zeros((girth, 64 if can else 96, 4), np.float32)
@@ -71,7 +71,7 @@ def _bottle(rng: Generator) -> np.ndarray:
     return bgra.clip(0, 255).astype(np.uint8)
 
 
-def _posed(rng: Generator, bgra: np.ndarray, length_px: float, angle: float, flatness: float) -> np.ndarray:
+def posed(rng: Generator, bgra: np.ndarray, length_px: float, angle: float, flatness: float) -> np.ndarray:
     """Scaled, foreshortened and turned, as floats with the colours multiplied by the opacity."""
     scale = length_px / max(bgra.shape[:2])
     size = (max(2, round(bgra.shape[1] * scale * rng.uniform(0.5, 1.15))), max(2, round(bgra.shape[0] * scale)))
@@ -83,7 +83,7 @@ def _posed(rng: Generator, bgra: np.ndarray, length_px: float, angle: float, fla
     return cv2.resize(piece, (side, max(2, round(side * flatness))), interpolation=cv2.INTER_AREA).astype(np.float32)
 
 
-def _float(
+def set_afloat(
     rng: Generator, picture: np.ndarray, piece: np.ndarray, place: tuple[float, float], sunk: float
 ) -> list[list[float]]:
     """Draw a piece with its waterline at `place`. Returns its box, or none if it could not be seen and was left out."""

@@ -57,7 +57,9 @@ def _read_folder(root: Path) -> list[Boxed]:
     for path in list_pictures(images):
         label = files.get(path.stem.lower())
         try:
-            rows = [] if label is None else _voc(label) if label.suffix.lower() == ".xml" else _yolo(label, path, classes)
+            rows = (
+                [] if label is None else _voc(label) if label.suffix.lower() == ".xml" else _yolo(label, path, classes)
+            )
         except (ValueError, IndexError, ElementTree.ParseError) as error:
             raise InputError(f"{label} cannot be read as labels ({error}). Export it again.") from None
         found.append(Boxed(path, np.array([box for _, box in rows]).reshape(-1, 4), [name for name, _ in rows]))

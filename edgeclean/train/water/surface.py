@@ -14,10 +14,10 @@ _SKIES = [(250, 245, 240), (250, 225, 190), (215, 210, 205), (255, 255, 255), (2
 _SHEET_PX = 320
 
 
-def surface(rng: Generator, stock: Stock, shape: tuple[int, int], shore_row: int) -> np.ndarray:
+def surface(rng: Generator, land: np.ndarray, shape: tuple[int, int], shore_row: int) -> np.ndarray:
     """Water below `shore_row`, which may lie above the picture, and land above it."""
     height, width = shape
-    land = cv2.resize(_land(rng, stock), (width, round(_SHEET_PX * between(rng, 0.6, 1.8))))
+    land = cv2.resize(land, (width, round(_SHEET_PX * between(rng, 0.6, 1.8))))
     row, column = np.mgrid[:height, :width].astype(np.float32)
     below = row - shore_row
     waves = _waves(rng, np.maximum(below, 0) + rng.uniform(15, 70), column)
@@ -54,7 +54,7 @@ def _waves(rng: Generator, drop_px: np.ndarray, column: np.ndarray) -> np.ndarra
     return cv2.remap(sheet, across + 128, along % 510, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
 
 
-def _land(rng: Generator, stock: Stock) -> np.ndarray:
+def bank(rng: Generator, stock: Stock) -> np.ndarray:
     size = _SHEET_PX
     land = _filled((size, size), np.array(pick(rng, _SKIES)) * rng.uniform(0.8, 1.08))
     land = cv2.multiply(land, cv2.merge([1 + rng.uniform(0, 0.08) * clouds(rng, size, 90)] * 3), dtype=cv2.CV_8U)

@@ -1,0 +1,3 @@
+from edgeclean.cli.main import main
+
+main()

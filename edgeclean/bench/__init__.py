@@ -1,0 +1,1 @@
+"""`edgeclean bench`: how fast this machine runs edgeclean, and the paper beside it."""

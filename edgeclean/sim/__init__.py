@@ -1,0 +1,1 @@
+"""A simulated street, boat pond, camera and truck, made from no outside files."""
