@@ -110,7 +110,7 @@ def sweep(
     data: Data,
     val: Annotated[Path, typer.Option(help="Labelled pictures to score on.")],
     out: Annotated[Path, typer.Option()],
-    w_dirt: Annotated[Optional[List[float]], typer.Option(help="Repeat it. By default 1, 5, 9, 13 and 17.")] = None,
+    w_dirt: Annotated[Optional[List[float]], typer.Option(help="Repeat it. By default 1, 5, 13, 31 and 79.")] = None,
     network: Annotated[Optional[str], typer.Option(help=_NETWORKS)] = None,
     steps: Steps = None,
     crop: Annotated[Optional[int], typer.Option()] = None,
@@ -123,7 +123,7 @@ def sweep(
     if not val.exists():
         raise InputError(f"{val} does not exist. Give labelled pictures that are not in the training set.")
     results = {}
-    for weight in w_dirt or (1, 5, 9, 13, 17):
+    for weight in w_dirt or (1, 5, 13, 31, 79):
         run = out / f"w_dirt-{weight:g}"
         _train(data, from_preset("paper", w_dirt=weight, network=network, steps=steps, crop_px=crop), run, workers)
         results[f"{weight:g}"] = _evaluate(val, str(run), run)
