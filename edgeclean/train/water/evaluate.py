@@ -19,7 +19,20 @@ from edgeclean.pictures import read_picture
 from edgeclean.train.water.boxes import Boxed, class_names
 from edgeclean.vision.photos import boxes_in
 
-_NAMES = ["ap", "ap50", "ap75", "ap_small", "ap_medium", "ap_large", "ar1", "ar10", "ar", "ar_small", "ar_medium", "ar_large"]
+_NAMES = [
+    "ap",
+    "ap50",
+    "ap75",
+    "ap_small",
+    "ap_medium",
+    "ap_large",
+    "ar1",
+    "ar10",
+    "ar",
+    "ar_small",
+    "ar_medium",
+    "ar_large",
+]
 
 
 def evaluate(backend: Backend, photos: list[Boxed], out: Path) -> dict[str, Any]:
