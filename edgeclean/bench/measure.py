@@ -66,7 +66,7 @@ def stages(backend: Backend, profile: Profile, calibration: Calibration, leafy: 
         marks.append(time.perf_counter())
         output = backend.infer(tensor)
         marks.append(time.perf_counter())
-        result = eyes.read(now_s, picture, output, core.odometry.at(now_s))
+        result = eyes.read(now_s, picture, output, core.motion_before(now_s))
         marks.append(time.perf_counter())
         core.see(result, now_s)
         marks.append(time.perf_counter())

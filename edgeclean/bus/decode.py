@@ -60,12 +60,11 @@ class _Input:
 
     def follows(self, frame_id: int, time_s: float) -> bool:
         """Two controllers may send one PGN. Keep to one, the DBC's by preference, until it falls silent."""
-        sender = frame_id & 0xFF
+        sender, patience_s = frame_id & 0xFF, max(_SENDER_SILENCE_S, 2.5 * min(self._gap_s, 1.0))
         if sender == self._sender:
             self._gap_s = time_s - self._heard_s
-        elif sender != self.found.message.frame_id & 0xFF:
-            if time_s - self._heard_s < max(_SENDER_SILENCE_S, 2.5 * min(self._gap_s, 1.0)):
-                return False
+        elif sender != self.found.message.frame_id & 0xFF and time_s - self._heard_s < patience_s:
+            return False
         self._sender, self._heard_s = sender, time_s
         return True
 

@@ -64,6 +64,10 @@ class Core:
         if reading.name in MOTION_INPUTS:
             self.odometry.hear(reading)
 
+    def motion_before(self, stamped_s: float) -> Motion:
+        """The truck's motion a tick before a frame, which has been heard by the time that the frame is looked at."""
+        return self.odometry.at(stamped_s - self._profile.camera.delay_s - TICK_S)
+
     def see(self, result: Sighting | Blind, now_s: float) -> None:
         exposed_s = result.time_s - self._profile.camera.delay_s
         usable = self.supervisor.saw(now_s, exposed_s, result.cause if isinstance(result, Blind) else None)

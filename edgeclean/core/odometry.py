@@ -120,7 +120,9 @@ class Odometry:
         return (fresh("gear", now_s) or 0) < 0 or fresh("reverse", now_s) == 1 or (fresh("speed", now_s) or 0) < 0
 
     def at(self, time_s: float) -> Motion:
-        return next((m for m in reversed(self._history) if m.time_s <= time_s), self._history[0]).at(time_s)
+        """Any thread may ask."""
+        history = self._history.copy()
+        return next((motion for motion in reversed(history) if motion.time_s <= time_s), history[0]).at(time_s)
 
     def trend(self, now: Motion) -> tuple[float, float]:
         """Recent acceleration, and recent change of curvature for each metre."""

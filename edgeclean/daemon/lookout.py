@@ -31,18 +31,19 @@ _HUNG_S = 5.0
 
 
 class Lookout:
-    """The control loop sets `motion` and `awake`, and takes from `results`. It never waits for these threads."""
+    """The control loop sets `awake` and takes from `results`. It never waits for these threads."""
 
     def __init__(
         self,
         profile: Profile,
         open_camera: Callable[[], Camera],
         open_backend: Callable[[], Backend],
-        may_go_on: Callable[[], bool] = lambda: True,
+        motion_before: Callable[[float], Motion],
+        may_go_on: Callable[[], bool],
     ) -> None:
         self._profile, self._calibration = profile, Calibration.load(profile.calibration)
         self._open_camera, self._open_backend, self._may_go_on = open_camera, open_backend, may_go_on
-        self.motion, self.awake = Motion(), threading.Event()
+        self._motion_before, self.awake = motion_before, threading.Event()
         self.results: deque[tuple[Frame, Sighting | Blind]] = deque(maxlen=16)
         self.glimpse: Glimpse | None = None
         self.glimpse_wanted = False
@@ -99,7 +100,9 @@ class Lookout:
                     assert self._newest is not None
                     (frame, picture), self._newest = self._newest, None
                 self._hung_s = time.monotonic() + patience_s
-                self.results.append((frame, perception.perceive(frame.time_s, picture, self.motion)))
+                self.results.append(
+                    (frame, perception.perceive(frame.time_s, picture, self._motion_before(frame.time_s)))
+                )
                 self._hung_s = math.inf
                 if self.glimpse_wanted:
                     self.glimpse, self.glimpse_wanted = perception.glimpse(frame, picture), False

@@ -47,6 +47,7 @@ class Daemon:
             profile,
             camera or (lambda: open_camera(profile.camera)),
             backend or (lambda: open_backend(profile.network)),
+            self.pilot.core.motion_before,
             self._recorder.has_room if self._recorder else lambda: True,
         )
         claim = self.pilot.encoder.claim
@@ -109,7 +110,6 @@ class Daemon:
         decision, messages = pilot.tick(now_s, () if self._link.up else (Cause.BUS_DOWN,))
         self._link.send(messages)
 
-        lookout.motion = decision.motion
         (lookout.awake.clear if pilot.core.supervisor.resting else lookout.awake.set)()
         if self.decision is None or (decision.mode, decision.cause) != (self.decision.mode, self.decision.cause):
             log.info("mode", mode=decision.mode.name.lower(), reason=decision.cause.told)

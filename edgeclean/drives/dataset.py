@@ -10,7 +10,7 @@ from typing import Any, Callable
 import cv2
 import numpy as np
 
-from edgeclean.drives.folder import Drive, Shot
+from edgeclean.drives.folder import Drive
 from edgeclean.errors import InputError
 from edgeclean.files import write_whole
 from edgeclean.inference.backends import open_backend
@@ -32,19 +32,19 @@ def write_dataset(drive: Drive, out: Path, count: int, advance: Callable[[int], 
     shots = list({shot.time_s // _APART_S: shot for shot in drive.shots}.values())
     with closing(open_backend(drive.profile.network, "segmenter")) as backend:
         eyes = RoadEyes(Calibration.load(drive.profile.calibration), drive.profile, backend.info)
-
-        def view(shot: Shot) -> np.ndarray:
-            return eyes.prepare(drive.frame(shot), eyes.blank())
-
         doubts, looks = [], []
-        for picture in ahead(view, shots):
+        for frame in ahead(drive.frame, shots):
+            picture = eyes.top_view.warp(frame)
             margins = litter_logits(backend, picture) - backend.info.threshold_logit
             doubts.append(np.log1p(np.count_nonzero(np.abs(margins) < 2)))
             looks.append(cv2.resize(picture, (8, 11), interpolation=cv2.INTER_AREA).ravel())
             advance(len(shots))
         images, notes = [], []
         for number in sorted(_varied(np.array(looks, np.float32), np.array(doubts), count)):
-            picture, name = view(shots[number]), f"images/{Path(shots[number].file).stem}-{number}.png"
+            picture, name = (
+                eyes.top_view.warp(drive.frame(shots[number])),
+                f"images/{Path(shots[number].file).stem}-{number}.png",
+            )
             write_picture(out / name, picture)
             images.append({"id": len(images) + 1, "file_name": name, "height": len(picture), "width": picture.shape[1]})
             notes += _outlines(litter_logits(backend, picture) > backend.info.threshold_logit, len(images))

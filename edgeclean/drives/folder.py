@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from pathlib import Path
 from typing import Iterator, NamedTuple
@@ -10,12 +11,13 @@ import can
 import cv2
 
 from edgeclean.camera.frame import TO_BGR, Frame
+from edgeclean.core.control import TICK_S
 from edgeclean.errors import InputError
 from edgeclean.pictures import read_picture
 from edgeclean.profile import Profile
 from edgeclean.tables import read_table
 
-PROFILE, FRAMES = "edgeclean.toml", "frames.csv"
+PROFILE, FRAMES, TICKS = "edgeclean.toml", "frames.csv", "ticks.csv"
 USUAL_LATENCY_S = 0.05
 LONGEST_DRIVE_S = 48 * 3600
 LONGEST_GAP_S = 3600
@@ -47,6 +49,16 @@ class Drive:
     def frame(self, shot: Shot) -> Frame:
         flags = cv2.IMREAD_COLOR if shot.layout == "BGR" else cv2.IMREAD_UNCHANGED
         return Frame(shot.time_s, read_picture(self.folder / shot.file, flags), shot.layout)
+
+    def ticks(self, start_s: float) -> Iterator[float]:
+        """When the control loop ran, if that was recorded, and regular ticks from there on."""
+        recorded = read_table(self.folder / TICKS, ("time_s",), most_mb=100) if (self.folder / TICKS).exists() else ()
+        for row in recorded:
+            if not abs(row.number("time_s") - start_s) < LONGEST_GAP_S:
+                raise row.fault("this time is not on the CAN log's clock. Delete the file; replay can do without it.")
+            start_s = row.number("time_s") + TICK_S
+            yield row.number("time_s")
+        yield from (start_s + number * TICK_S for number in itertools.count())
 
     def messages(self) -> Iterator[can.Message]:
         first_s = latest_s = None
@@ -86,7 +98,9 @@ class Drive:
 
 def _find_log(folder: Path, files: dict[str, Path]) -> Path:
     named = [path for name, path in files.items() if name.startswith("can.") and not name.endswith(".dbc")]
-    others = (name for name in files if name.endswith(_LOG_SUFFIXES) and name not in (FRAMES, "marks.csv", "track.csv"))
+    others = (
+        name for name in files if name.endswith(_LOG_SUFFIXES) and name not in (FRAMES, TICKS, "marks.csv", "track.csv")
+    )
     found = named or [files[name] for name in others if name != "commands.log"]
     if len(found) != 1:
         held = ", ".join(sorted(path.name for path in found)) or "none"

@@ -78,6 +78,7 @@ class DriveRecorder(Recorder):
         if folder.exists() and any(folder.iterdir()):
             raise InputError(f"{folder} is not empty. Record to a new folder.")
         self._profile, self._folder, self._lossless = profile, folder, lossless
+        self._ticks_s: deque[float] = deque()
         self._failure: OSError | None = None
 
     def __enter__(self) -> None:
@@ -88,12 +89,14 @@ class DriveRecorder(Recorder):
         return len(self._frames) < _BACKLOG
 
     def tick(self, now_s: float, missed: bool) -> None:
+        self._ticks_s.append(now_s)
         if self._failure:
             raise DeviceError(f"Recording stopped: {self._failure}. What is in {self._folder} can still be replayed.")
 
     def _store(self, messages: list[can.Message]) -> None:
         try:
             self._writer.add_messages(messages)
+            self._writer.add_ticks([self._ticks_s.popleft() for _ in range(len(self._ticks_s))])
             for _ in range(len(self._frames)):
                 self._writer.add_frame(encode(*self._frames.popleft(), self._lossless))
         except OSError as error:

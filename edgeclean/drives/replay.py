@@ -6,13 +6,14 @@ import csv
 import heapq
 import json
 from contextlib import ExitStack, closing
+from itertools import chain
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
 import can
 
 from edgeclean.camera.frame import Frame
-from edgeclean.core.control import TICK_S, Decision
+from edgeclean.core.control import Decision
 from edgeclean.drives.folder import Drive, Shot
 from edgeclean.files import replacing, write_whole
 from edgeclean.inference.backends import open_backend
@@ -72,20 +73,21 @@ def decisions(drive: Drive, pilot: Pilot) -> Any:
         def glimpse() -> Glimpse | None:
             return perception.glimpse(latest, picture) if perception and latest else None
 
-        start_s, ticks = None, 0
-        for time_s, event in _events(drive):
-            start_s = time_s if start_s is None else start_s
-            while start_s + ticks * TICK_S < time_s:
-                yield (*pilot.tick(start_s + ticks * TICK_S), glimpse)
-                ticks += 1
+        events = _events(drive)
+        first = next(events)
+        ticks_s = drive.ticks(first[0])
+        tick_s = next(ticks_s)
+        for time_s, event in chain([first], events):
+            while tick_s < time_s:
+                yield (*pilot.tick(tick_s), glimpse)
+                tick_s = next(ticks_s)
             if isinstance(event, can.Message):
                 pilot.hear(event, time_s)
             elif perception:
-                latest, motion = event, pilot.core.odometry.at(event.time_s - drive.profile.camera.delay_s)
+                latest, motion = event, pilot.core.motion_before(event.time_s)
                 perception.eyes.prepare(event, picture)
                 pilot.core.see(perception.perceive(event.time_s, picture, motion), time_s)
-        assert start_s is not None
-        yield (*pilot.tick(start_s + ticks * TICK_S), glimpse)
+        yield (*pilot.tick(tick_s), glimpse)
 
 
 def _events(drive: Drive) -> Iterator[tuple[float, can.Message | Frame]]:

@@ -11,7 +11,7 @@ import cv2
 import tomli_w
 
 from edgeclean.camera.frame import Frame, to_bgr
-from edgeclean.drives.folder import FRAMES, PROFILE
+from edgeclean.drives.folder import FRAMES, PROFILE, TICKS
 from edgeclean.files import write_whole
 from edgeclean.profile import Profile
 
@@ -48,6 +48,7 @@ class DriveWriter:
             settings["network"]["model"] = self._copy(profile.network.model, profile.network.model.name)
         write_whole(folder / PROFILE, tomli_w.dumps(settings))
         write_whole(folder / FRAMES, "time_s,file,ready_s,layout\n")
+        write_whole(folder / TICKS, "time_s\n")
 
     def _copy(self, source: Path, name: str) -> str:
         write_whole(self._folder / name, source.read_bytes())
@@ -59,6 +60,9 @@ class DriveWriter:
         for message in messages:
             writer.on_message_received(message)
         self._append("can.log", text.getvalue())
+
+    def add_ticks(self, times_s: Sequence[float]) -> None:
+        self._append(TICKS, "".join(f"{time_s:.6f}\n" for time_s in times_s))
 
     def add_frame(self, frame: Encoded) -> None:
         name = f"frames/{self._count:06d}{frame.suffix}"

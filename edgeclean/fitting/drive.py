@@ -7,6 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Callable, NamedTuple
 
+import cv2
 import numpy as np
 
 from edgeclean.bus.dbc import Catalogue
@@ -101,7 +102,7 @@ def calibrate_drive(drive: Drive, advance: Callable[[], None]) -> tuple[dict[str
     times_s = np.array([shot.time_s - profile.camera.delay_s for shot in shots])
     spans_s = np.column_stack([np.concatenate([times_s[:1], times_s[:-1]]), times_s])
     pitches, numbers, pairs = [], [], []
-    pictures = ahead(lambda shot: grain(halved_grey(top_view.warp(drive.frame(shot)))), shots)
+    pictures = (grain(halved_grey(top_view.warp(frame))) for frame in ahead(drive.frame, shots))
     for number, (picture, (distance_m, turn_rad)) in enumerate(zip(pictures, travel.steps(spans_s).T)):
         matched = tracker.follow(picture, np.diff(spans_s[number]).item(), Pose().moved(distance_m, turn_rad, pivot))
         pitches.append((tracker.earlier_pitch_rad, tracker.pitch_rad))
@@ -111,19 +112,19 @@ def calibrate_drive(drive: Drive, advance: Callable[[], None]) -> tuple[dict[str
         advance()
     if len(pairs) < _FEWEST_PAIRS:
         raise InputError(f"The road's motion could not be followed in {drive.folder}. Record 100 m on dry road by day.")
-    seen_m, tilts_rad = np.array(pairs) @ (1, 1j) - complex(mount.x_m, mount.y_m), np.array(pitches)[numbers]
-    level_rad = float(np.mean(tilts_rad))
+    (before_m, now_m), tilts_rad = (np.array(pairs) @ (1, 1j)).T, np.array(pitches)
+    # The tracker is sure of nods and slow to learn the level, so only its nods are kept.
+    level_rad = cv2.GaussianBlur(tilts_rad, (1, 0), 0, sigmaY=1.5 / np.median(np.diff(times_s)))
+    nods_rad = (tilts_rad - level_rad)[numbers].T
 
     def misses(guess: np.ndarray) -> np.ndarray:
         pitch_deg, scale, delay_s, zero_deg, ratio, yaw_deg = guess
-        tilt = np.tan(tilts_rad - level_rad + math.radians(pitch_deg))
-        depth = 1 + seen_m.real * tilt / mount.height_m
-        ground_m = (seen_m.real - mount.height_m * tilt + 1j * seen_m.imag * np.hypot(1, tilt)) / depth
-        before, now = (ground_m * np.exp(1j * math.radians(yaw_deg)) + complex(mount.x_m - pivot, mount.y_m)).T
         distance_m, turn_rad = travel.steps(spans_s - delay_s, scale, zero_deg, ratio)[:, numbers]
-        return (now * np.exp(0.5j * turn_rad) + distance_m - before * np.exp(-0.5j * turn_rad)).view(float)
+        moved_m = distance_m * np.exp(1j * (turn_rad / 2 - math.radians(yaw_deg))) + pivot * (1 - np.exp(1j * turn_rad))
+        first_rad, second_rad = nods_rad + math.radians(pitch_deg)
+        return (mount.foresee(before_m, first_rad, moved_m, turn_rad, second_rad) - now_m).view(float)
 
-    found, spreads = _robust_fit(misses, np.array([math.degrees(level_rad), 0, 0, 0, 0, 0]))
+    found, spreads = _robust_fit(misses, np.array([math.degrees(level_rad.mean()), 0, 0, 0, 0, 0]))
     vehicle = profile.vehicle
     bases = (0, vehicle.speed_scale, profile.camera.delay_s, vehicle.steering_zero_deg, vehicle.steering_ratio)
     findings = {}

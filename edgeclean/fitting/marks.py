@@ -142,13 +142,13 @@ def _name_any_slip(
 
     rest = {n: disagreement(fit, n) for n, fit in enumerate(others) if fit is not None and (errors_m[n] or 0) > _SLIP_M}
     least = min(rest.values(), default=np.inf)
-    if disagreement(whole) < 12 + least * (1 + 12 / max(2 * len(pixels) - 10, 2)):
+    if disagreement(whole) < 3 + 1.5 * least:
         return
     if len(pixels) == 5:
         raise marks.fault("one of the five points is off, and five cannot show which. Add a sixth, or measure again.")
     suspects = [n for n in sorted(rest, key=rest.__getitem__) if rest[n] < 3 * least + 3]
     named = ", or else ".join(f"{marks.describe(n)} is {100 * (errors_m[n] or 0):.0f} cm off" for n in suspects)
-    raise marks.fault(f"{named}. Measure and click it again, or delete it.")
+    raise marks.fault(f"{named}. Measure and click it again. If it is right, add another mark near it.")
 
 
 def preview(calibration: Calibration, picture: np.ndarray, ground_m: np.ndarray) -> np.ndarray:

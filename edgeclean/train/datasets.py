@@ -14,8 +14,8 @@ import numpy as np
 from edgeclean.errors import InputError
 from edgeclean.pictures import list_pictures, read_picture
 
-CLEAN, LITTER, UNKNOWN, VOID = range(4)
-"""Label values. VOID is outside the picture or the camera's view."""
+CLEAN, LITTER, UNKNOWN, VOID, SPECKLED = range(5)
+"""Label values. VOID is outside the picture or the camera's view. SPECKLED is clean, but for unlabelled specks."""
 
 _LAYOUTS = "Give a COCO .json file, or a folder with images/ beside masks/ (or labels/), with matching names."
 

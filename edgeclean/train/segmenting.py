@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from edgeclean.train.augment import as_in_paper, normalised, relit, to_rgb
-from edgeclean.train.datasets import CLEAN, LITTER, VOID, read_labelled
+from edgeclean.train.datasets import CLEAN, LITTER, SPECKLED, VOID, read_labelled
 from edgeclean.train.networks.layers import enlarged
 from edgeclean.train.networks.store import load_trained
 from edgeclean.train.recipe import Recipe
@@ -70,17 +70,21 @@ def litter_logits(output: Tensor) -> Tensor:
 def weighted_cross_entropy(output: Tensor, labels: Tensor, w_dirt: float) -> Tensor:
     """The road paper's loss, for each picture."""
     log_p = F.log_softmax(output if output.shape[1] == 3 else F.pad(output, (0, 0, 0, 0, 0, 1)), dim=1)
-    return -(w_dirt * (labels == LITTER) * log_p[:, :1] + (labels == CLEAN) * log_p[:, -1:]).mean(dim=(1, 2, 3))
+    return -(w_dirt * (labels == LITTER) * log_p[:, :1] + _clean(labels) * log_p[:, -1:]).mean(dim=(1, 2, 3))
+
+
+def _clean(labels: Tensor) -> Tensor:
+    return (labels == CLEAN) | (labels == SPECKLED)
 
 
 def _balanced(logits: Tensor, labels: Tensor) -> Tensor:
     """Cross-entropy that favours small pieces, Dice, and a price on each picture's worst false alarms."""
-    litter, clean, pixels = (labels == LITTER).float(), (labels == CLEAN).float(), (1, 2, 3)
+    litter, clean, pixels = (labels == LITTER).float(), _clean(labels).float(), (1, 2, 3)
     density = F.avg_pool2d(F.avg_pool2d(litter, 4), 3, 1, 1)
-    weight = litter * enlarged((0.75 / density.clamp(min=0.03)).pow(0.7).clamp(min=1), 4.0)
+    weight = litter * enlarged((0.75 / density.clamp(min=0.03)).pow(0.9).clamp(min=1), 4.0)
     alarm = F.softplus(logits) * clean
     entropy = (F.softplus(-logits) * weight + alarm).mean(pixels)
     chance, area = torch.sigmoid(logits) * (litter + clean), litter.sum(pixels)
     dice = (1 - 2 * (chance * litter).sum(pixels) / (chance.sum(pixels) + area + 1)) * (area > 0)
-    worst = (F.max_pool2d(alarm, 4) * (density == 0)).flatten(1).topk(6).values.mean(1)
-    return 10 * entropy + dice + 0.25 * worst
+    worst = (F.max_pool2d(alarm * (labels == CLEAN), 4) * (density == 0)).flatten(1).topk(6).values.mean(1)
+    return 10 * entropy + dice + 0.4 * worst

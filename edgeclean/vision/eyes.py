@@ -17,7 +17,7 @@ class Eyes(Protocol):
         """A picture for `prepare` to write to."""
 
     def prepare(self, frame: Frame, out: np.ndarray) -> np.ndarray:
-        """The BGR picture that the network looks at. It keeps no state, so it may run ahead on another thread."""
+        """The BGR picture that the network looks at. One other thread may call it, ahead of `read`."""
 
     def read(self, time_s: float, picture: np.ndarray, output: np.ndarray, motion: Motion) -> Sighting | Blind:
         """What the network's output says about the ground. Call it in order of time."""

@@ -12,19 +12,19 @@ import math
 import numpy as np
 
 from edgeclean.core.odometry import Pose
-from edgeclean.vision.calibration import project
 from edgeclean.vision.flow import RoadFlow
 from edgeclean.vision.mount import Mount
 
 KNOCKED_PITCH_DEG, KNOCKED_YAW_DEG = 3.0, 2.0
 _NOD_RAD, _NOD_S = math.radians(0.7), 0.25
-_MATCH_M = 0.005
+_MATCH_M = 0.003
 _OUTLIER_M = 0.04
+_NUDGE = 1e-6
 _LONGEST_GAP_S = 0.3
 _LOST_M = 12.0
 _NOW, _BEFORE, _LEVEL, _SCALE, _YAW = range(5)
 _START_SPREAD = np.array([math.radians(1), 0, math.radians(0.7), 0.03, math.radians(0.3)])
-_WANDER_PER_ROOT_S = np.array([0, 0, math.radians(0.15), 0.002, math.radians(0.1)])
+_WANDER_PER_ROOT_S = np.array([0, 0, math.radians(0.03), 0.0005, math.radians(0.1)])
 
 
 class PitchTracker:
@@ -62,7 +62,7 @@ class PitchTracker:
         expected = np.linalg.inv(mount.turned(state[_BEFORE])) @ moved @ mount.turned(state[_BEFORE])
         lever_m = mount.height_m + (self._flow.spots_m[:, 0] - mount.x_m) ** 2 / mount.height_m
         reach_m = 0.08 + 0.3 * abs(step.place_m) + lever_m * 0.12 * min(elapsed_s, 0.12)
-        pairs = self._correct(self._flow.match(before, grain, expected, reach_m), step, moved)
+        pairs = self._correct(self._flow.match(before, grain, expected, reach_m), step)
         self._lost_m = min(max(self._lost_m + abs(step.place_m) * (-3 if len(pairs) else 1), 0), 1.5 * _LOST_M)
         self._lasting_rad += (self.pitch_rad - self._lasting_rad) * min(elapsed_s, 1.0)
         return pairs
@@ -75,26 +75,26 @@ class PitchTracker:
         noise[_NOW] = _NOD_RAD**2 * (1 - kept**2)
         self._state, self._spread = change @ self._state, change @ self._spread @ change.T + np.diag(noise)
 
-    def _correct(self, pairs: np.ndarray, step: Pose, moved: np.ndarray) -> np.ndarray:
+    def _correct(self, pairs: np.ndarray, step: Pose) -> np.ndarray:
         """An iterated update, which drops the worst pair until the rest agree."""
         state, distance_m, rounds = self._state, step.place_m.real, 0
         while len(pairs) >= 4:
-            now = project(self._mount.turned(state[_NOW]), pairs[:, 1])
-            before = project(self._mount.turned(state[_BEFORE]), pairs[:, 0])
-            misses = now - project(moved, before) + distance_m * np.array([state[_SCALE], state[_YAW]])
-            slopes = np.zeros((len(pairs), 2, 5))
-            slopes[..., _NOW], slopes[..., _BEFORE] = self._slope(now), -self._slope(before)
-            slopes[:, 0, _SCALE] = slopes[:, 1, _YAW] = distance_m
-            slopes = slopes.reshape(-1, 5)
+            before, now = (pairs @ (1, 1j)).T
+            tried = (state + _NUDGE * np.eye(6, 5, -1)).T[..., None]
+            place_m = step.place_m + distance_m * (tried[_SCALE] + 1j * tried[_YAW])
+            foreseen = self._mount.foresee(before, tried[_BEFORE], place_m, step.heading_rad, tried[_NOW]).view(float)
+            slopes = (foreseen[1:] - foreseen[0]).T / _NUDGE
             # Errors in this one step's length, sideslip and turn are shared by all pairs.
-            shared = np.zeros((len(pairs), 2, 3))
-            shared[:, 0, 0], shared[:, 1, 1] = 0.004 + 0.02 * abs(distance_m), 0.003 + abs(step.heading_rad)
-            shared[..., 2] = now[:, ::-1] * (-1, 1) * (0.001 + 0.2 * abs(step.heading_rad))
-            shared = shared.reshape(-1, 3)
-            surprise = slopes @ (state - self._state) - misses.ravel()
-            weights = np.linalg.inv(
-                slopes @ self._spread @ slopes.T + shared @ shared.T + _MATCH_M**2 * np.eye(len(shared))
+            turn_rad, ones = abs(step.heading_rad), np.ones(len(now))
+            errors = (
+                (0.003 + 0.015 * abs(distance_m)) * ones,
+                1j * (0.003 + turn_rad) * ones,
+                1j * (0.001 + 0.2 * turn_rad) * now,
             )
+            shared = np.array(errors).view(float)
+            noise = shared.T @ shared + _MATCH_M**2 * np.eye(2 * len(now))
+            surprise = pairs[:, 1].ravel() - foreseen[0] + slopes @ (state - self._state)
+            weights = np.linalg.inv(slopes @ self._spread @ slopes.T + noise)
             gain = self._spread @ slopes.T @ weights
             state, rounds = self._state + gain @ surprise, rounds + 1
             left_m = np.abs(_MATCH_M**2 * weights @ surprise).reshape(-1, 2).max(axis=1)
@@ -105,9 +105,3 @@ class PitchTracker:
                 self._spread = (self._spread + self._spread.T) / 2
                 return pairs
         return pairs[:0]
-
-    def _slope(self, ground_m: np.ndarray) -> np.ndarray:
-        """How far points move for each radian of pitch."""
-        x_m, y_m, height_m = self._mount
-        offset = ground_m - (x_m, y_m)
-        return -offset * offset[:, :1] / height_m - (height_m, 0)

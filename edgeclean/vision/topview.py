@@ -79,6 +79,7 @@ class TopView:
 
     Near the truck a centimetre spans several camera pixels, and more across than along. So the view is cut
     into bands by distance, and each band samples its part of the frame after halving it as often as it needs.
+    The bands reuse their scratch pictures, so only one thread may warp at a time.
     """
 
     def __init__(self, calibration: Calibration, window: Window) -> None:

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from edgeclean.pictures import list_pictures, read_picture
-from edgeclean.train.datasets import CLEAN, LITTER, UNKNOWN, Labelled, outline_mask, read_coco
+from edgeclean.train.datasets import CLEAN, LITTER, SPECKLED, UNKNOWN, Labelled, outline_mask, read_coco
 
 # The usual longest side of TACO's kinds, in centimetres.
 _LENGTH_CM = {
@@ -92,16 +92,16 @@ def _add_taco(
 
     # TACO leaves natural dirt unlabelled, so only paving without leaves, and living verge, count as clean.
     bare = image["ground"] == "paved" and not image["unlabelled_leaves"]
-    label = np.full(litter.shape, CLEAN if bare else UNKNOWN, np.uint8)
+    label = np.full(litter.shape, SPECKLED if bare else UNKNOWN, np.uint8)
     if image["ground"] == "other":
         blue, green, red = cv2.split(cv2.blur(picture, (25, 25)).astype(np.int16))
-        label[(green > red + 2) & (green > blue + 12)] = CLEAN
+        label[(green > red + 2) & (green > blue + 12)] = SPECKLED
     if image["ground"] != "leaf_carpet":
         reach = 2 * round(4 * px_per_cm) + 1
-        label[cv2.dilate(litter.astype(np.uint8), np.ones((reach, reach), np.uint8)) > 0] = CLEAN
+        label[cv2.dilate(litter.astype(np.uint8), np.ones((reach, reach), np.uint8)) > 0] = SPECKLED
     for region in regions:
         leafy = region["category"]["name"] == "leaf_covered"
-        label[outline_mask(region["segmentation"], litter.shape)] = LITTER if leafy else CLEAN
+        label[outline_mask(region["segmentation"], litter.shape)] = LITTER if leafy else SPECKLED
     label[litter] = LITTER
     photo = Labelled(image["file_name"], picture, label, px_per_cm)
     (stock.photos if bare else stock.drifts if regions else stock.partial_photos).append(photo)
