@@ -73,6 +73,17 @@ class Catalogue:
         return self.find(name, key) if name else self.default(default)
 
 
+def separate_sign(found: Found) -> Found | None:
+    """Some makers send a magnitude, and its sign in a bit named after it: Angle and Angle_Sign, or VZ_Angle."""
+    if found.signal.is_signed or found.signal.offset < 0:
+        return None
+    for signal in found.message.signals:
+        rest, marks = re.subn("sign|vz", "", plain(signal.name))
+        if signal.length == 1 and marks and rest == plain(found.signal.name):
+            return found._replace(signal=signal)
+    return None
+
+
 def plain(text: str | None) -> str:
     """Lower case, without the spaces, punctuation and prefix that makers put in units and value names."""
     return re.sub(r"^unit_|[^a-z0-9/%°\ufffd]", "", (text or "").lower())

@@ -9,7 +9,7 @@ import can
 from cantools.database import DecodeError
 
 from edgeclean.bus import j1939
-from edgeclean.bus.dbc import DEFAULT_SLOTS, Catalogue, Found, plain
+from edgeclean.bus.dbc import DEFAULT_SLOTS, Catalogue, Found, plain, separate_sign
 from edgeclean.bus.units import to_si
 from edgeclean.core.signals import Reading
 from edgeclean.profile import Profile
@@ -74,7 +74,7 @@ class Decoder:
         settings, self.inputs = profile.can, []
 
         def add(name: str, found: Found, quantity: str | None) -> None:
-            sign = None
+            sign = separate_sign(found) if name in ("steering", "yaw_rate") else None
             if name == "steering" and settings.steering_sign:
                 sign = catalogue.find(settings.steering_sign, "can.steering_sign")
             self.inputs.append(_Input(name, found, to_si(found, quantity, settings.units) if quantity else 1.0, sign))

@@ -39,7 +39,7 @@ class LitterBuffer:
     """Each cell holds a weighted mean of its sightings, and which lap of the ring it belongs to."""
 
     def __init__(self, memory_s: float) -> None:
-        self._memory_s = memory_s
+        self._memory_s, self.fade_s = memory_s, _FADE_S
         self._belief, self._area, self._weight = np.zeros((3, CELLS * CELLS), np.float32)
         self._seen_s = np.full(CELLS * CELLS, -np.inf)
         self._lap = np.zeros(CELLS * CELLS, np.int64)
@@ -64,7 +64,7 @@ class LitterBuffer:
         index, lap = _address(x + int(low[0]), y + int(low[1]))
 
         age_s = np.maximum(sighting.time_s - self._seen_s[index], 0).astype(np.float32)
-        total = weight + self._weight[index] * np.exp(-age_s / _FADE_S) * self._known(index, lap, sighting.time_s)
+        total = weight + self._weight[index] * np.exp(-age_s / self.fade_s) * self._known(index, lap, sighting.time_s)
         share = weight / total
         self._belief[index] += share * (belief - self._belief[index])
         self._area[index] += share * (area - self._area[index])

@@ -73,11 +73,11 @@ def decisions(drive: Drive, pilot: Pilot) -> Any:
         def glimpse() -> Glimpse | None:
             return perception.glimpse(latest, picture) if perception and latest else None
 
-        events = _events(drive)
-        first = next(events)
+        timeline = events(drive)
+        first = next(timeline)
         ticks_s = drive.ticks(first[0])
         tick_s = next(ticks_s)
-        for time_s, event in chain([first], events):
+        for time_s, event in chain([first], timeline):
             while tick_s < time_s:
                 yield (*pilot.tick(tick_s), glimpse)
                 tick_s = next(ticks_s)
@@ -90,7 +90,9 @@ def decisions(drive: Drive, pilot: Pilot) -> Any:
         yield (*pilot.tick(tick_s), glimpse)
 
 
-def _events(drive: Drive) -> Iterator[tuple[float, can.Message | Frame]]:
+def events(drive: Drive) -> Iterator[tuple[float, can.Message | Frame]]:
+    """CAN frames as they arrived and pictures as their results did, in order of time."""
+
     def loaded(shot: Shot) -> tuple[float, Frame]:
         return shot.ready_s, drive.frame(shot)
 

@@ -14,12 +14,20 @@ from edgeclean.bus.units import TO_SI
 
 # For each key: words that a likely name holds, words that count against it, and its quantity.
 _CLUES = {
-    "speed": (("vehiclespeed", "veh_?spd", "wheelbased", r"\.speed$", "speed", r"(\.|_)vs?(_signal)?$"), "set|cruise|limit|target|engine|acc_|wunsch|disp", "speed"),
-    "steering": (("steeringwheelangle", "steer.*(angle|position)", "sas_angle", "lenkradwinkel", r"\.steer"), "cmd|req|rate|speed|vz_|qbit|soll", "angle"),
-    "yaw_rate": (("yaw_?rate", "gierrate", "yaw"), "vz_|qbit|offset", "turn rate"),
+    "speed": (
+        ("vehiclespeed", "veh_?spd", "wheelbased", r"\.speed$", "speed", r"(\.|_)vs?(_signal)?$"),
+        "set|cruise|limit|target|engine|acc_|wunsch|disp",
+        "speed",
+    ),
+    "steering": (
+        ("steeringwheelangle", r"\.steer_?angle", "steer.*(angle|position)", "sas_angle", "lenkradwinkel"),
+        "cmd|req|rate|speed|vz_|qbit|soll",
+        "angle",
+    ),
+    "yaw_rate": (("yaw_?rate", "gierrate"), "vz_|qbit|offset", "turn rate"),
     "gear": (("currentgear", r"\.gear$", "gear|gang"), "box|soll|ratio", None),
     "sweep_switch": (("sweep.*switch", "(sweep|kehr|work).*(on|enable|active)"), "req", None),
-}  # fmt: skip
+}
 _REQUESTS = {
     "left_brush": "(left|links).*(brush|broom|besen)|(brush|broom|besen).*(left|links)",
     "right_brush": "(right|rechts).*(brush|broom|besen)|(brush|broom|besen).*(right|rechts)",
@@ -35,9 +43,9 @@ def suggestions(path: Path) -> dict[str, list[str]]:
         scores = {}
         for name, signal in signals.items():
             rank = next((n for n, word in enumerate(words) if re.search(word, name, re.I)), None)
-            if rank is not None and not re.search(against, signal.name, re.I) and (signal.length >= 8 or not quantity):
-                fits = not quantity or dbc.plain(signal.unit) in TO_SI[quantity]
-                scores[name] = (not fits, bool(re.search(against, name, re.I)), rank, len(name))
+            usable = not quantity or dbc.plain(signal.unit) in TO_SI[quantity]
+            if rank is not None and not re.search(against, signal.name, re.I) and usable:
+                scores[name] = (bool(re.search(against, name, re.I)), rank, len(name))
         found[key] = sorted(scores, key=scores.__getitem__)[:3]
     for key, words_ in _REQUESTS.items():
         found[key] = [name for name, signal in signals.items() if re.search(words_, signal.name, re.I)][:3]

@@ -23,8 +23,8 @@ def open_backend(settings: Network, kind: str | None = None) -> Backend:
 
 
 def _open(choice: str, model: Path, folder: Path) -> Backend:
-    built = (folder / f"{model.stem}.json").exists() and find_spec("tensorrt")
-    if choice == "tensorrt" or (choice == "auto" and (is_jetson() or built)):
+    built = (folder / f"{model.stem}.json").exists()
+    if choice == "tensorrt" or (choice == "auto" and (is_jetson() or (built and find_spec("tensorrt")))):
         from edgeclean.inference.trt_runtime import TensorRTBackend
 
         return TensorRTBackend.load(model, folder)

@@ -88,6 +88,12 @@ def test_a_makers_dbc_gives_its_own_units_signs_and_gear_names(maker, encoding):
     assert "gear" not in heard(decoder, "0B4#03E803C8E0800000")
 
 
+def test_a_sign_bit_named_after_its_signal_is_found_by_itself(maker, tmp_path):
+    profile = maker(steering_sign=None)
+    (tmp_path / "maker.dbc").write_text(MAKER.replace("SG_ Sign", "SG_ VZ_Angle"), "utf-8")
+    assert heard(Pilot(profile).decoder, "0B4#03E803C820800000")["steering"] < 0
+
+
 def test_a_makers_requests_are_scaled_counted_and_alone_on_the_bus(maker):
     pilot, sent = Pilot(maker()), []
     for tick in range(6):
