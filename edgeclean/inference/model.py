@@ -77,7 +77,9 @@ class ModelInfo(Checked):
 
 
 def sampled(output: np.ndarray) -> np.ndarray:
-    return output.ravel()[np.arange(_REFERENCE_VALUES) * 104_729 % output.size]
+    # A detector's corners are mostly its grid, which any engine gets right, so its logits count again.
+    parts = (output, output[..., 4:]) if output.ndim == 3 else (output,)
+    return np.concatenate([part.ravel()[np.arange(_REFERENCE_VALUES) * 104_729 % part.size] for part in parts])
 
 
 def finite(output: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ def broker(tmp_path):
         port = free.getsockname()[1]
     key = "req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
     subprocess.run([program("openssl"), *key.split()], cwd=tmp_path, check=True, capture_output=True)
-    subprocess.run([program("mosquitto_passwd"), "-cb", "users", "truck", "secret"], cwd=tmp_path, check=True)
+    subprocess.run([program("mosquitto_passwd"), "-c", "-b", "users", "truck", "secret"], cwd=tmp_path, check=True)
     (tmp_path / "password").write_text("secret\n")
     settings = (
         f"user root\npersistence true\npassword_file users\nlistener {port} 127.0.0.1\ncertfile cert\nkeyfile key\n"

@@ -10,8 +10,8 @@ from edgeclean.train.datasets import LITTER, UNKNOWN, VOID
 from edgeclean.train.scenes.canvas import Canvas, between, clouds, crop, pick
 from edgeclean.train.scenes.stock import Cutout, Stock
 
-# A piece that differs from its ground by less than this many grey levels cannot be told from the road's grain.
-_FAINTEST = 13
+# A piece must differ from its ground by this many grey levels, and by more on rough ground, to be told from grain.
+_FAINTEST = 8
 
 
 def scatter(rng: Generator, canvas: Canvas, stock: Stock, px_per_cm: int) -> None:
@@ -35,6 +35,9 @@ def scatter(rng: Generator, canvas: Canvas, stock: Stock, px_per_cm: int) -> Non
         size_factor = between(rng, 0.75, 1.3) if rng.random() < 0.7 else between(rng, 1.2, 3)
         length_px = piece.length_cm * size_factor * px_per_cm
         _paste(rng, canvas, bgra, length_px, rng.uniform(0, canvas.size, 2), light * between(rng, 0.75, 1.2), sun)
+    for _ in range(rng.integers(4) if stock.stubs else 0):  # the commonest litter, and the hardest to see
+        stub, place = pick(rng, stock.stubs), rng.uniform(0, canvas.size, 2)
+        _paste(rng, canvas, stub.bgra, stub.length_cm * between(rng, 0.7, 1.15) * px_per_cm, place, light, None)
 
 
 def _paste(
@@ -76,7 +79,7 @@ def _paste(
     after = np.minimum(ground * (1 - alpha)[..., None] + piece[..., :3] * light, 255)
     canvas.picture[y0:y1, x0:x1] = after + 0.5
     change = np.abs(after - before)[covered].max(axis=1)
-    visible = (change.mean() + change.max()) / 2 > _FAINTEST
+    visible = (change.mean() + change.max()) / 2 > np.clip(2.5 * before[..., 1].std(), _FAINTEST, 2.5 * _FAINTEST)
     label = canvas.label[y0:y1, x0:x1]
     label[covered & (label != VOID)] = LITTER if visible else UNKNOWN
 

@@ -33,7 +33,7 @@ def paint(rng: Generator, canvas: Canvas) -> None:
     elif kind < 0.35:
         stencil[:, np.arange(size) // round(between(rng, 30, 60)) % 2 == 0] = 255
     else:
-        start = 0 if rng.random() < 0.6 else rng.integers(max(1, size - 4 * width - 25))
+        start = 0 if rng.random() < 0.4 else rng.integers(max(1, size - 4 * width - 25))
         stencil[middle : middle + width, start:] = 255
         if kind < 0.5:
             stencil[middle - 2 * width : middle - width, start:] = 255
@@ -93,6 +93,19 @@ def stains(rng: Generator, canvas: Canvas) -> None:
     canvas.blend(np.array(colour), alpha * rng.uniform(0.15, 0.55))
 
 
+def blemishes(rng: Generator, canvas: Canvas) -> None:
+    """Pits, scuffs and dried splashes: the size of small litter, but soft-edged and near the road's own colour."""
+    for _ in range(rng.integers(1, 6)):
+        half, radii = 20, between(rng, 1.6, 6) * np.array([1, rng.uniform(0.5, 1)])
+        top, left = rng.integers(canvas.size - 2 * half, size=2)
+        spot = cv2.ellipse(np.zeros((40, 40), np.float32), ((half, half), (2 * radii).tolist(), rng.uniform(0, 180)), (1,), -1)
+        rough = 1 + rng.uniform(0, 1.3) * clouds(rng, 2 * half, between(rng, 2.5, 6), 1)
+        spot = cv2.GaussianBlur(spot * rough, (0, 0), rng.uniform(0.9, 1.7))[..., None]
+        colour = rng.choice([-1, 1]) * between(rng, 12, 55) + rng.uniform(0, 16) * np.array([-1, -0.4, 1])
+        under = canvas.picture[top : top + 2 * half, left : left + 2 * half]
+        under[:] = np.clip(under + spot * colour, 0, 255)
+
+
 def cracks(rng: Generator, canvas: Canvas) -> None:
     lines = np.zeros((canvas.size, canvas.size), np.uint8)
     for _ in range(rng.integers(1, 4)):
@@ -125,5 +138,5 @@ def glare(rng: Generator, canvas: Canvas) -> None:
     canvas.blend(np.array(colour), patch * sparkle * rng.uniform(0.3, 0.8))
 
 
-ON_THE_GROUND = [(0.22, stains), (0.1, cracks), (0.25, paint), (0.07, kerb), (0.08, ironwork)]
+ON_THE_GROUND = [(0.22, stains), (0.35, blemishes), (0.1, cracks), (0.25, paint), (0.07, kerb), (0.08, ironwork)]
 IN_THE_LIGHT = [(0.2, shadow), (0.05, glare)]

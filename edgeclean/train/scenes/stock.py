@@ -39,6 +39,7 @@ class Stock:
     textures: list[Labelled] = field(default_factory=list)
     dirt: list[Labelled] = field(default_factory=list)
     cutouts: list[Cutout] = field(default_factory=list)
+    stubs: list[Cutout] = field(default_factory=list)
     leaves: list[Cutout] = field(default_factory=list)
 
 
@@ -60,6 +61,7 @@ def from_collection(root: Path) -> Stock:
     regions = {image["id"]: notes for image, notes in read_coco(root / "taco/leaf_regions_train.json")}
     for image, notes in read_coco(root / "taco/train.json"):
         _add_taco(stock, read_picture(root / "taco" / image["file_name"]), image, notes, regions.get(image["id"], []))
+    stock.stubs = [cutout for cutout in stock.cutouts if cutout.kind == "Cigarette"]
     for image, _ in read_coco(root / "dnit-highway/train.json"):
         picture = read_picture(root / "dnit-highway" / image["file_name"])
         lane = read_picture(root / "dnit-highway" / image["mask_file"], cv2.IMREAD_GRAYSCALE) > 0
@@ -111,14 +113,8 @@ def _add_taco(
 
 def _lane_views(name: str, picture: np.ndarray, lane: np.ndarray) -> list[Labelled]:
     """A highway frame as it was taken, and its lane straightened to about 1 cm a pixel."""
-    picture_grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
     label = np.where(cv2.dilate(lane.astype(np.uint8), np.ones((1, 121), np.uint8)), CLEAN, UNKNOWN).astype(np.uint8)
-    # Nobody labelled litter here, so a small, strong, bright speck is neither clean nor dirty.
-    bright = cv2.subtract(picture_grey, cv2.medianBlur(picture_grey, 15)) > 45
-    _, specks, stats, _ = cv2.connectedComponentsWithStats(bright.astype(np.uint8))
-    small = (stats[:, 2:4].max(axis=1) <= 10) & (stats[:, 4] >= 4)
-    label[cv2.dilate(small[specks].astype(np.uint8), np.ones((7, 7), np.uint8)) > 0] = UNKNOWN
-    views = [Labelled(name, picture, label, 2.0)]
+    views = [Labelled(name, picture, np.where(_specks(picture, 4), UNKNOWN, label), 2.0)]
 
     rows = np.flatnonzero(lane.sum(axis=1) > 150)
     if len(rows) > 100:
@@ -129,8 +125,16 @@ def _lane_views(name: str, picture: np.ndarray, lane: np.ndarray) -> list[Labell
         warp, size = cv2.getPerspectiveTransform(corners, straight), (700, 1000)
         flat = cv2.warpPerspective(picture, warp, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
         flat_label = cv2.warpPerspective(label, warp, size, flags=cv2.INTER_NEAREST, borderValue=(UNKNOWN,))
-        views += [Labelled(name, flat, flat_label, 1.7)] * 2
+        views += [Labelled(name, flat, np.where(_specks(flat, 7), UNKNOWN, flat_label), 1.6)] * 3
     return views
+
+
+def _specks(picture: np.ndarray, longest_px: int) -> np.ndarray:
+    """Nobody labelled litter on the highway, so a speck the size of a stub is neither clean nor dirty."""
+    odd = cv2.absdiff(picture, cv2.medianBlur(picture, 17)).max(axis=2) > 15
+    _, specks, stats, _ = cv2.connectedComponentsWithStats(odd.view(np.uint8))
+    small = (stats[:, 2:4].max(axis=1) <= longest_px) & (stats[:, 4] >= 2)
+    return cv2.dilate(small[specks].view(np.uint8), np.ones((5, 5), np.uint8)) > 0
 
 
 def _cut(picture: np.ndarray, mask: np.ndarray) -> np.ndarray:
