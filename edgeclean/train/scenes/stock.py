@@ -131,7 +131,9 @@ def _lane_views(name: str, picture: np.ndarray, lane: np.ndarray) -> list[Labell
 
 def _specks(picture: np.ndarray, longest_px: int) -> np.ndarray:
     """Nobody labelled litter on the highway, so a speck the size of a stub is neither clean nor dirty."""
-    odd = cv2.absdiff(picture, cv2.medianBlur(picture, 17)).max(axis=2) > 15
+    grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+    contrast = cv2.absdiff(cv2.blur(grey, (2, 2)), cv2.medianBlur(grey, 17))
+    odd = contrast > 8 + 4 * cv2.blur(contrast.astype(np.float32), (41, 41))  # well clear of the road's own grain
     _, specks, stats, _ = cv2.connectedComponentsWithStats(odd.view(np.uint8))
     small = (stats[:, 2:4].max(axis=1) <= longest_px) & (stats[:, 4] >= 2)
     return cv2.dilate(small[specks].view(np.uint8), np.ones((5, 5), np.uint8)) > 0
