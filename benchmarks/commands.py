@@ -35,7 +35,9 @@ def pictures(folder, count):
 
 
 def can_log(folder, seconds, tools=3):
-    actuators = [{"name": str(n), "x_m": 2, "y_m": n / 4 - 1, "width_m": 1, "start_s": 1, "power_w": 1} for n in range(tools)]
+    actuators = [
+        {"name": str(n), "x_m": 2, "y_m": n / 4 - 1, "width_m": 1, "start_s": 1, "power_w": 1} for n in range(tools)
+    ]
     profile = virtual_profile(folder, WIDE_LENS, actuators=actuators)
     writer, beats = DriveWriter(folder, profile), [frames_due(profile.vehicle, beat, 3, 0.01) for beat in range(5)]
     for beat in range(50 * seconds):
@@ -77,6 +79,8 @@ for name in sys.argv[1:] or CASES:
         with tempfile.TemporaryDirectory() as folder:
             words, began_s = map(str, CASES[name](Path(folder), times)), time.monotonic()
             script = "import atexit, edgeclean.cli.main as m; atexit.register(lambda: print(open('/proc/self/status').read())); m.main()"
-            status = subprocess.run([sys.executable, "-c", script, *words], cwd=folder, capture_output=True, text=True, check=True)
+            status = subprocess.run(
+                [sys.executable, "-c", script, *words], cwd=folder, capture_output=True, text=True, check=True
+            )
             figures += [time.monotonic() - began_s, int(status.stdout.split("VmHWM:")[1].split()[0]) / 1024]
     print("{}: {:.2f} s and {:.0f} MB; large, {:.2f} s and {:.0f} MB".format(name, *figures), flush=True)

@@ -61,7 +61,9 @@ class Paper(Variant):
         super().__init__(*given)
         core = self.pilot.core
         core.buffer.fade_s = 1e-3
-        core.hear = lambda reading, hear=core.hear: hear(reading._replace(value=0) if reading.name == "steering" else reading)
+        core.hear = lambda reading, hear=core.hear: hear(
+            reading._replace(value=0) if reading.name == "steering" else reading
+        )
 
     def see(self, ready_s, result, logits):
         if result.time_s > self.seen_s + 0.99 and isinstance(result, Sighting):
@@ -71,7 +73,9 @@ class Paper(Variant):
 
 def score(scorer, folder, scratch):
     drive = Drive(folder)
-    perception = Perception(open_backend(drive.profile.network), Calibration.load(drive.profile.calibration), drive.profile)
+    perception = Perception(
+        open_backend(drive.profile.network), Calibration.load(drive.profile.calibration), drive.profile
+    )
     eyes, picture = perception.eyes, perception.eyes.blank()
     variants = {value: Variant(drive.profile, eyes, value, scratch / f"{value}.log") for value in THOROUGHNESS}
     variants["paper"] = Paper(drive.profile, eyes, 0.5, scratch / "paper.log")
@@ -99,7 +103,12 @@ if __name__ == "__main__":
         print(folder, pooled[0.5][-1], flush=True)
     for name, rows in pooled.items():
         collected, litter, flickers = (sum(row[key] for row in rows) for key in ("collected", "litter", "flickers"))
-        saved, ideal, unseen = (np.mean([row[key] for row in rows]) for key in ("energy_saved", "ideal_energy_saved", "unseen_swept"))
+        saved, ideal, unseen = (
+            np.mean([row[key] for row in rows]) for key in ("energy_saved", "ideal_energy_saved", "unseen_swept")
+        )
         missed = dict(sum((Counter(row["missed"]) for row in rows), Counter()))
-        print(f"{name}: {collected} of {litter}, saved {saved:.3f} of an ideal {ideal:.3f}, unseen swept {unseen:.3f},", end=" ")
+        print(
+            f"{name}: {collected} of {litter}, saved {saved:.3f} of an ideal {ideal:.3f}, unseen swept {unseen:.3f},",
+            end=" ",
+        )
         print(f"{flickers} flickers, missed {missed}")

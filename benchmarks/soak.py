@@ -78,7 +78,9 @@ def daemon_on_a_bus(speed_mps, others_a_beat=0):
                 while not daemon.stop.wait(max(began_s + beat * PERIOD_S - time.monotonic(), 0)):
                     for message in beats[beat % 5] + others:
                         bus.send(message)
-                    times_s.extend(m.timestamp for m in iter(lambda: bus.recv(0), None) if m.arbitration_id == 0x0CFF6180)
+                    times_s.extend(
+                        m.timestamp for m in iter(lambda: bus.recv(0), None) if m.arbitration_id == 0x0CFF6180
+                    )
                     beat += 1
 
         sys.setswitchinterval(0.001)

@@ -29,17 +29,17 @@ Word = BeforeValidator(lambda value: value.lower() if isinstance(value, str) els
 
 
 class Vehicle(Checked):
-    wheelbase_m: float = Field(2.8, ge=0.3, le=12)
-    steering_ratio: float = Field(18.0, ge=-100, le=100)
+    wheelbase_m: float = Field(default=2.8, ge=0.3, le=12)
+    steering_ratio: float = Field(default=18.0, ge=-100, le=100)
     steering_type: Annotated[Literal["front", "four_wheel", "articulated"], Word] = "front"
-    rear_steering_share: float = Field(1.0, ge=0, le=1)
-    hinge_m: Optional[float] = Field(None, gt=0)
-    steering_zero_deg: float = Field(0.0, ge=-180, le=180)
-    yaw_rate_scale: float = Field(1.0, ge=-2, le=2)
-    yaw_rate_zero_dps: float = Field(0.0, ge=-5, le=5)
-    speed_scale: float = Field(1.0, ge=0.5, le=2)
-    working_speed_kmh: float = Field(22.0, gt=0, le=40)
-    stop_hold_s: float = Field(3.0, ge=0, le=60)
+    rear_steering_share: float = Field(default=1.0, ge=0, le=1)
+    hinge_m: Optional[float] = Field(default=None, gt=0)
+    steering_zero_deg: float = Field(default=0.0, ge=-180, le=180)
+    yaw_rate_scale: float = Field(default=1.0, ge=-2, le=2)
+    yaw_rate_zero_dps: float = Field(default=0.0, ge=-5, le=5)
+    speed_scale: float = Field(default=1.0, ge=0.5, le=2)
+    working_speed_kmh: float = Field(default=22.0, gt=0, le=40)
+    stop_hold_s: float = Field(default=3.0, ge=0, le=60)
     controller_handles_reverse: bool = False
 
     @model_validator(mode="after")
@@ -60,16 +60,16 @@ class Tool(Checked):
     power_w: float = Field(ge=0, le=500_000)
     collects_from: Tuple[str, ...] = ()
     signal: Optional[Signal] = None
-    full_scale: Optional[float] = Field(None, gt=0)
+    full_scale: Optional[float] = Field(default=None, gt=0)
     switch: Optional[Signal] = None
     power: Optional[Signal] = None
-    min_percent: float = Field(50.0, gt=0, le=100)
-    max_percent: float = Field(100.0, gt=0, le=100)
-    sweep_percent: float = Field(100.0, gt=0, le=100)
+    min_percent: float = Field(default=50.0, gt=0, le=100)
+    max_percent: float = Field(default=100.0, gt=0, le=100)
+    sweep_percent: float = Field(default=100.0, gt=0, le=100)
     idle_percent: Percent = 0.0
     dust_percent: Percent = 0.0
-    margin_m: float = Field(0.2, ge=0, le=5)
-    side_margin_m: float = Field(0.08, ge=0, le=3)
+    margin_m: float = Field(default=0.2, ge=0, le=5)
+    side_margin_m: float = Field(default=0.08, ge=0, le=3)
 
     @model_validator(mode="after")
     def _ordered(self) -> Tool:
@@ -99,8 +99,8 @@ class Can(Checked):
     nearest_range: Optional[Signal] = None
     nearest_bearing: Optional[Signal] = None
     status: Optional[bool] = None
-    address: int = Field(0x80, ge=0, le=253)
-    identity: int = Field(1, ge=0, lt=2**21)
+    address: int = Field(default=0x80, ge=0, le=253)
+    identity: int = Field(default=1, ge=0, lt=2**21)
     units: Dict[Signal, str] = {}
 
 
@@ -108,23 +108,23 @@ class CameraSettings(Checked):
     producer: Optional[File] = None
     serial: Optional[str] = None
     source: Optional[File] = None
-    frame_rate: float = Field(30.0, gt=0, le=120)
+    frame_rate: float = Field(default=30.0, gt=0, le=120)
     pixel_format: Optional[str] = None
     auto_brightness: bool = True
-    max_exposure_us: float = Field(1800.0, ge=10, le=100_000)
-    packet_size: Optional[int] = Field(None, ge=576, le=16_000)
-    delay_s: float = Field(0.0, ge=-1, le=1)
+    max_exposure_us: float = Field(default=1800.0, ge=10, le=100_000)
+    packet_size: Optional[int] = Field(default=None, ge=576, le=16_000)
+    delay_s: float = Field(default=0.0, ge=-1, le=1)
     follow_pitch: bool = True
     features: Dict[str, Union[StrictBool, int, float, str]] = {}
 
 
 class TopViewSettings(Checked):
-    near_m: Optional[float] = Field(None, ge=-5, le=20)
-    centre_y_m: Optional[float] = Field(None, ge=-8, le=8)
+    near_m: Optional[float] = Field(default=None, ge=-5, le=20)
+    centre_y_m: Optional[float] = Field(default=None, ge=-8, le=8)
 
 
 class Network(Checked):
-    model: Union[Literal["road", "water"], File] = Field("road", union_mode="left_to_right")
+    model: Union[Literal["road", "water"], File] = Field(default="road", union_mode="left_to_right")
     backend: Annotated[Literal["auto", "tensorrt", "cpu"], Word] = "auto"
     engines: Optional[File] = None
 
@@ -132,39 +132,39 @@ class Network(Checked):
 class LiveView(Checked):
     enabled: bool = True
     host: str = "127.0.0.1"
-    port: int = Field(8750, ge=0, le=65535)
+    port: int = Field(default=8750, ge=0, le=65535)
 
 
 class Log(Checked):
     folder: Optional[File] = None
-    quota_mb: float = Field(200.0, gt=0)
+    quota_mb: float = Field(default=200.0, gt=0)
     position: bool = False
 
 
 class Record(Checked):
-    missed_s: float = Field(0.0, ge=0, le=60)
+    missed_s: float = Field(default=0.0, ge=0, le=60)
     folder: Optional[File] = None
-    quota_mb: float = Field(2000.0, gt=0)
-    keep_days: float = Field(14.0, gt=0)
+    quota_mb: float = Field(default=2000.0, gt=0)
+    keep_days: float = Field(default=14.0, gt=0)
 
 
 class Mqtt(Checked):
     host: str = Field(min_length=1)
-    port: Optional[int] = Field(None, ge=1, le=65535)
+    port: Optional[int] = Field(default=None, ge=1, le=65535)
     tls: bool = True
     ca_file: Optional[File] = None
     username: Optional[str] = None
     password_file: Optional[File] = None
-    topic: str = Field("edgeclean", pattern=r"^[^#+]+$")
+    topic: str = Field(default="edgeclean", pattern=r"^[^#+]+$")
 
 
 class Profile(Checked):
     version: int = 1
-    name: Optional[str] = Field(None, min_length=1, max_length=60)
-    calibration: File = Field(Path("calibration.json"), validate_default=True)
+    name: Optional[str] = Field(default=None, min_length=1, max_length=60)
+    calibration: File = Field(default=Path("calibration.json"), validate_default=True)
     listen_only: bool = False
-    thoroughness: float = Field(0.5, ge=0, le=1)
-    memory_s: float = Field(60.0, ge=1, le=3600)
+    thoroughness: float = Field(default=0.5, ge=0, le=1)
+    memory_s: float = Field(default=60.0, ge=1, le=3600)
     vehicle: Vehicle = Vehicle()
     can: Can = Can()
     camera: CameraSettings = CameraSettings()

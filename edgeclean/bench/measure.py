@@ -44,7 +44,7 @@ class Loop:
         return self._frames[self._shown % _LOOP]
 
 
-def spread_ms(seconds: Sequence[float]) -> dict[str, float]:
+def spread_ms(seconds: Sequence[float] | np.ndarray) -> dict[str, float]:
     median, high = (1000 * np.percentile(seconds, (50, 99))).round(2).tolist()
     return {"median_ms": median, "p99_ms": high}
 
@@ -72,7 +72,7 @@ def stages(backend: Backend, profile: Profile, calibration: Calibration, leafy: 
         marks.append(time.perf_counter())
         core.tick(now_s)
         marks.append(time.perf_counter())
-        spans = dict(zip(("top_view", "network", "sighting", "buffer", "tick"), np.diff(marks)))
+        spans = dict(zip(("top_view", "network", "sighting", "buffer", "tick"), np.diff(marks).tolist()))
         spans.update(frame=marks[4] - marks[0], outside_network=marks[4] - marks[0] - spans["network"])
         for name, span_s in spans.items() if number >= 0 else ():
             times[name].append(span_s)

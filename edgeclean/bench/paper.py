@@ -14,7 +14,8 @@ _WIDTHS = (64, 128, 256, 256, 256)
 
 
 def write_unet(path: Path, shape_px: tuple[int, int]) -> None:
-    rng, nodes = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    nodes: list[onnx.NodeProto] = []
     tensors = [numpy_helper.from_array(np.array([1, 1, 2, 2], np.float32), "twice")]
 
     def node(operator: str, *inputs: str, **settings: object) -> str:

@@ -71,7 +71,8 @@ class _Input:
 
 class Decoder:
     def __init__(self, profile: Profile, catalogue: Catalogue) -> None:
-        settings, self.inputs = profile.can, []
+        settings = profile.can
+        self.inputs: list[_Input] = []
 
         def add(name: str, found: Found, quantity: str | None) -> None:
             sign = separate_sign(found) if name in ("steering", "yaw_rate") else None

@@ -103,7 +103,7 @@ def lens_(
     lens = fit_lens(paths, (int(across), int(down)))
     write_whole(out, lens.model_dump_json(indent=2) + "\n")
     print(
-        f"Focal length {lens.focal_px[0]:.1f} px, error {lens.error_px:.2f} px, from {lens.boards} of {len(paths)} photos."
+        f"Focal length {lens.focal_px[0]:.1f} px, error {lens.error_px:.2f} px, {lens.boards} of {len(paths)} photos."
     )
     print(f"Saved {out}. Now run `edgeclean calibrate --lens {out}`.")
 

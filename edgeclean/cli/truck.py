@@ -106,6 +106,6 @@ def bench(
     if paper:
         ratios = figures["times_faster"]
         print(
-            f"The paper's Mini U-Net alone: {figures['paper']['median_ms']:.0f} ms. That is {ratios['frame']} times our "
-            f"frame, and {ratios['outside_network']} times all that is outside our network."
+            f"The paper's Mini U-Net alone: {figures['paper']['median_ms']:.0f} ms. That is {ratios['frame']} times "
+            f"our frame, and {ratios['outside_network']} times all that is outside our network."
         )

@@ -31,12 +31,12 @@ class Fleet:
         self._client = client = Client(CallbackAPIVersion.VERSION2)
         if settings.tls:
             try:
-                client.tls_set(settings.ca_file and str(settings.ca_file))
+                client.tls_set(str(settings.ca_file) if settings.ca_file else None)
             except OSError as error:
                 raise InputError(f"{settings.ca_file} is no certificate ({error}). Check mqtt.ca_file.") from None
         if settings.username:
             client.username_pw_set(
-                settings.username, settings.password_file and read_text(settings.password_file).strip()
+                settings.username, read_text(settings.password_file).strip() if settings.password_file else None
             )
         client.will_set(f"{self._topic}/status", '{"online": false}', retain=True)
         client.reconnect_delay_set(1, 30)

@@ -31,7 +31,7 @@ class Logbook:
 
     def tick(self, now_s: float, last: bool = False) -> None:
         line = self._entries.due(now_s, last)
-        if line:
+        if line and self.file:
             self._totals = Totals().merge([self._totals])  # viewers may be reading the old one
             self._totals.add(self._header, [json.loads(line)])
             self._disk.submit(self._write, self.file, line)

@@ -39,7 +39,8 @@ def write_dataset(drive: Drive, out: Path, count: int, advance: Callable[[int], 
             doubts.append(np.log1p(np.count_nonzero(np.abs(margins) < 2)))
             looks.append(cv2.resize(picture, (8, 11), interpolation=cv2.INTER_AREA).ravel())
             advance(len(shots))
-        images, notes = [], []
+        images: list[dict[str, Any]] = []
+        notes = []
         for number in sorted(_varied(np.array(looks, np.float32), np.array(doubts), count)):
             picture, name = (
                 eyes.top_view.warp(drive.frame(shots[number])),
@@ -60,7 +61,8 @@ def write_dataset(drive: Drive, out: Path, count: int, advance: Callable[[int], 
 
 def _varied(looks: np.ndarray, doubts: np.ndarray, count: int) -> list[int]:
     """Each pick is the view that is most in doubt and least like those already picked."""
-    distances, picks = np.full(len(looks), 1e4), []
+    distances = np.full(len(looks), 1e4)
+    picks: list[int] = []
     while len(picks) < count and distances.max() > 0:
         picks.append(int(np.argmax(distances * (1 + doubts))))
         distances = np.minimum(distances, np.linalg.norm(looks - looks[picks[-1]], axis=1))

@@ -83,7 +83,7 @@ class CameraPlan:
         return in_window & camera.inside(camera.to_pixels(np.stack([ground_m.real, ground_m.imag], axis=-1)))
 
     def tightest_bend_m(self, tools: Sequence[Tool]) -> float | None:
-        """The least radius, either way, on which all of the tools' path passes through the view. None if there is none."""
+        """The least radius, either way, on which all of the tools' path comes into view, if there is one."""
         tightest = None
         for radius_m in np.geomspace(2000, 3, 400):
             if not all(self.sees(tool_paths(tools, side * radius_m)).any(axis=1).all() for side in (1, -1)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -36,7 +37,8 @@ def sheet_svg(number: int) -> str:
     ticks = f"M{width / 2} 4v10M{width / 2} {height - 14}v10M4 {height / 2}h8M{width - 12} {height / 2}h8"
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}mm" height="{height}mm" viewBox="0 0 {width} {height}">'
-        f'<path fill="#fff" d="M0 0h{width}v{height}H0z"/><path d="{black}"/><path stroke="#888" stroke-width=".4" d="{ticks}"/>'
+        f'<path fill="#fff" d="M0 0h{width}v{height}H0z"/><path d="{black}"/>'
+        f'<path stroke="#888" stroke-width=".4" d="{ticks}"/>'
         f'<text x="12" y="{height - 8}" font-family="sans-serif" font-size="5" fill="#888">Marker {number}. '
         "Long side along the road.</text>"
         f'<text x="{width / 2 + 8}" y="{height - 8}" font-family="sans-serif" font-size="5" fill="#888">'
@@ -46,7 +48,7 @@ def sheet_svg(number: int) -> str:
 
 def find_marks(layout: Path, picture: np.ndarray) -> tuple[Marks, list[int]]:
     """`layout` has id,x_m,y_m for each marker's middle. Also returns the ids that were not found."""
-    laid = {}
+    laid: dict[Any, tuple[float, float]] = {}
     for row in read_table(layout, ("id", "x_m", "y_m"), most_mb=1):
         if row.number("id") in laid:
             raise row.fault(f"marker {row.text('id')} is listed twice. Use each sheet once.")
@@ -54,7 +56,7 @@ def find_marks(layout: Path, picture: np.ndarray) -> tuple[Marks, list[int]]:
     settings = cv2.aruco.DetectorParameters()
     settings.cornerRefinementMethod, settings.minMarkerPerimeterRate = cv2.aruco.CORNER_REFINE_SUBPIX, 0.015
     corners, numbers, _ = cv2.aruco.ArucoDetector(_dictionary(), settings).detectMarkers(picture)
-    found = {}
+    found: dict[Any, np.ndarray] = {}
     for number, quad in zip([] if numbers is None else numbers.ravel().tolist(), corners):
         a, b, c, d = np.column_stack([quad.reshape(4, 2).astype(float), np.ones(4)])
         middle = np.cross(np.cross(a, c), np.cross(b, d))  # perspective keeps the diagonals' crossing

@@ -20,7 +20,7 @@ from edgeclean.vision.topview import PIXEL_M, TopView, place
 MOST_MARKS = 200
 _FARTHEST_M = 40
 _SLIP_M, _ROUGHEST_M = 0.15, 0.05
-_CAREFUL_M = 0.004
+_CAREFUL_M, _CARELESS_M, _LOOSE_M = 0.004, 0.017, 0.3
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,10 @@ class Fit:
     @property
     def verdict(self) -> str:
         if self.calibration.error_cm is None:
-            return (
-                "Four marks always fit exactly, so this calibration cannot be checked. Add two more to find any slip."
-            )
-        return f"Leave-one-out error: {self.calibration.error_cm:.1f} cm, the median over {len(self.errors_cm)} marks."
+            return "This calibration cannot be checked, as four marks always fit. Add two more, off its diagonals."
+        loose = self.errors_cm.count(None)
+        note = f" The rest cannot check {loose} of them: add a mark off the diagonals." if loose else ""
+        return f"Leave-one-out error: {self.calibration.error_cm:.1f} cm, the median over the marks.{note}"
 
 
 def read_marks(path: Path) -> Marks:
@@ -71,7 +71,11 @@ def fit_marks(marks: Marks, shape: tuple[int, ...], lens: Lens | None = None) ->
         raise marks.fault("the points are collinear, or all but one are. Lay four of them out as a wide box.")
     others = [_to_ground(np.delete(pixels, n, 0), np.delete(ground_m, n, 0)) for n in range(count)]
     errors_m = [None if fit is None else float(_misses(fit, pixels, ground_m)[n]) for n, fit in enumerate(others)]
-    _name_any_slip(marks, pixels, whole, others, errors_m)
+    swings_m = _swings(ground_m)
+    _name_any_slip(
+        marks, pixels, whole, others, np.where(np.array(errors_m, float) > swings_m, errors_m, None).tolist()
+    )
+    errors_m = [error if swing_m < _LOOSE_M else None for error, swing_m in zip(errors_m, swings_m)]
     misses_m = _misses(whole, pixels, ground_m)
     if np.sqrt(np.mean(misses_m**2)) > _ROUGHEST_M:
         raise marks.fault(
@@ -131,6 +135,16 @@ def _misses(homography: np.ndarray, pixels: np.ndarray, ground_m: np.ndarray) ->
     return np.nan_to_num(np.linalg.norm(project(homography, pixels) - ground_m, axis=1), nan=_FARTHEST_M)
 
 
+def _swings(ground_m: np.ndarray) -> np.ndarray:
+    """How far off each mark could seem through honest errors in the rest. It is huge if they lie on its diagonal."""
+    x, y = (ground_m - ground_m.mean(axis=0)).T
+    one, none = np.ones_like(x), np.zeros_like(x)
+    slopes = np.array([[x, y, one, none, none, none, x * x, x * y], [none, none, none, x, y, one, x * y, y * y]])
+    basis = np.linalg.qr(slopes.transpose(2, 0, 1).reshape(-1, 8))[0].reshape(-1, 2, 8)
+    leverage = np.linalg.norm(basis, ord=2, axis=(1, 2)) ** 2
+    return _CARELESS_M / np.sqrt(np.maximum(1 - leverage, 1e-9))
+
+
 def _name_any_slip(
     marks: Marks, pixels: np.ndarray, whole: np.ndarray, others: list[np.ndarray | None], errors_m: list[float | None]
 ) -> None:
@@ -159,7 +173,7 @@ def preview(calibration: Calibration, picture: np.ndarray, ground_m: np.ndarray)
         for metres in range(int(edge_m - window.shape_px[axis] * PIXEL_M) - 1, int(edge_m) + 1):
             at = round((edge_m - metres) / PIXEL_M)
             ends = ((0, at), (view.shape[1], at)) if axis == 0 else ((at, 0), (at, len(view)))
-            cv2.line(view, *ends, (255, 255, 255))
+            cv2.line(view, ends[0], ends[1], (255, 255, 255))
             label = (f"x {metres} m", (4, at - 5)) if axis == 0 else (f"y {metres}", (at + 4, 16))
             cv2.putText(view, *label, cv2.FONT_HERSHEY_DUPLEX, 0.5, (255, 255, 255), 1, cv2.LINE_AA)
     for spot in project(np.linalg.inv(window.to_ground()), ground_m).round().astype(int).tolist():

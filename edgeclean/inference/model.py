@@ -36,7 +36,7 @@ class ModelInfo(Checked):
     pixel_m: float = 0.01
     mean: float = 128.0
     scale: float = 1 / 64
-    threshold: float = Field(0.5, gt=0, lt=1)
+    threshold: float = Field(default=0.5, gt=0, lt=1)
     classes: Tuple[str, ...] = ("litter",)
     reference: Tuple[float, ...] = ()
     """`sampled` output for `reference_picture`, as PyTorch computed it."""

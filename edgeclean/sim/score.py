@@ -56,8 +56,9 @@ class Judge:
         saved, ideal = (1 - float(on.mean(axis=1) @ powers_w / powers_w.sum()) for on in (running, self._needed))
         return Score(np.array(collected), running, self._needed, float(np.nanmean(swept or [1])), saved, ideal)
 
-    def _around(self, along_m: float, behind_m: float = 6, stride: int = 1) -> slice:
-        return slice(*np.searchsorted(self._furthest_m, (along_m - behind_m, along_m + 2)), stride)
+    def _around(self, along_m: float, behind_m: float = 6) -> slice:
+        first, last = np.searchsorted(self._furthest_m, (along_m - behind_m, along_m + 2))
+        return slice(first, last)
 
     def _relative(self, world_m: np.ndarray | complex, steps: slice) -> np.ndarray:
         return (world_m - self._route.place_m[steps]) * np.exp(-1j * self._route.heading_rad[steps])

@@ -42,11 +42,11 @@ def frame(name: str, **values: float) -> can.Message:
     )
 
 
-def decoded(message: can.Message) -> tuple[str, dict[str, Any]]:
+def decoded(message: can.Message) -> tuple[str, Any]:
     """An empty name for a frame that is not in the default DBC."""
     for known in _database().messages:
         if known.frame_id == message.arbitration_id:
-            return known.name, known.decode(message.data, decode_choices=False)
+            return known.name, known.decode(bytes(message.data), decode_choices=False)
     return "", {}
 
 

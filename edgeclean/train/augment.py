@@ -51,7 +51,9 @@ def as_in_paper(rng: Generator, photo: Labelled, size: int) -> Canvas:
     """Rotation, shift, zoom, flip, brightness and contrast. The paper gives no ranges, so these are ours."""
     height, width = photo.label.shape
     centre = rng.uniform(0.15, 0.85, 2) * (width, height)
-    move = cv2.getRotationMatrix2D(centre.tolist(), rng.uniform(-180, 180), between(rng, 0.8, 1.25) / photo.px_per_cm)
+    move: np.ndarray = cv2.getRotationMatrix2D(
+        centre.tolist(), rng.uniform(-180, 180), between(rng, 0.8, 1.25) / photo.px_per_cm
+    )
     move[:, 2] += size / 2 - centre
     picture = cv2.warpAffine(photo.picture, move, (size, size), borderMode=cv2.BORDER_REPLICATE)
     label = cv2.warpAffine(photo.label, move, (size, size), flags=cv2.INTER_NEAREST, borderValue=(VOID,))

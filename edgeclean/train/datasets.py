@@ -34,7 +34,7 @@ def read_labelled(source: Path) -> Iterator[Labelled]:
         return
     for image, notes in read_coco(source):
         picture = read_picture(coco_picture_path(source, image))
-        label = np.zeros(picture.shape[:2], np.uint8)
+        label: np.ndarray = np.zeros(picture.shape[:2], np.uint8)
         if (image.get("height", label.shape[0]), image.get("width", label.shape[1])) != label.shape:
             raise InputError(
                 f"{source}: {image['file_name']} is {label.shape[1]} x {label.shape[0]}, not the size that it was "

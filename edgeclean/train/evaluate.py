@@ -41,7 +41,7 @@ def evaluate(backend: Backend, photos: Iterable[Labelled], out: Path) -> dict[st
         areas, shares = _pieces(truth, marked)
         sizes += areas.tolist()
         found += (shares >= _FOUND_SHARE).tolist()
-        false = np.count_nonzero(_pieces(marked, truth)[1] == 0)
+        false = int(np.count_nonzero(_pieces(marked, truth)[1] == 0))
         false_blobs += false
         badness = false + np.count_nonzero(shares < _FOUND_SHARE) + (alarms + misses) / truth.size
         if len(worst) < _GALLERY or badness > worst[0][0]:
@@ -50,7 +50,7 @@ def evaluate(backend: Backend, photos: Iterable[Labelled], out: Path) -> dict[st
             )
     clean, alarms, misses, hits = confusion
     groups = np.searchsorted(list(_SIZES_CM2.values()), sizes, "right")
-    figures = {
+    figures: dict[str, Any] = {
         "pictures": number + 1,
         "sensitivity": _share(hits, hits + misses),
         "specificity": _share(clean, clean + alarms),

@@ -41,8 +41,13 @@ def export_run(run: Path, out: Path, threshold: float = 0.5, shape_px: tuple[int
     shape_px = shape_px or usual
     if any(side % multiple or not 64 <= side <= 2048 for side in shape_px):
         raise InputError(f"The size {shape_px} will not do. Give multiples of {multiple}, from 64 to 2048.")
-    kind = "detector" if recipe.detects else "segmenter"
-    info = ModelInfo(kind=kind, network=recipe.network, shape_px=shape_px, threshold=threshold, classes=classes)
+    info = ModelInfo(
+        kind="detector" if recipe.detects else "segmenter",
+        network=recipe.network,
+        shape_px=shape_px,
+        threshold=threshold,
+        classes=classes,
+    )
     return export(network, info, out)
 
 

@@ -24,7 +24,7 @@ class Recipe(Checked):
     """Which of YOLO-Float's additions a detector has."""
     scenes: Literal["pictures", "collection", "paper"] = "pictures"
     """Composed from the user's pictures or from the public collection, or augmented as in the papers."""
-    crop_px: int = Field(192, ge=64, le=2048, multiple_of=32)
+    crop_px: int = Field(default=192, ge=64, le=2048, multiple_of=32)
     batch: PositiveInt = 16
     steps: PositiveInt = 3000
     epochs: Optional[PositiveInt] = None
@@ -39,7 +39,7 @@ class Recipe(Checked):
     """Each scene is trained on about this often, and those with false alarms or misses more."""
     start_from: Optional[Path] = None
     teacher: Optional[Path] = None
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
 
     @property
     def detects(self) -> bool:

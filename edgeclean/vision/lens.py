@@ -79,5 +79,5 @@ def fit_lens(photos: Iterable[Path], corners: tuple[int, int]) -> Lens:
             "differently in each photo."
         )
     focal, centre = matrix.diagonal()[:2].tolist(), matrix[:2, 2].tolist()
-    terms = terms.ravel().tolist()
-    return Lens(size_px=size, focal_px=focal, centre_px=centre, distortion=terms, error_px=error, boards=len(found))
+    shape = {"size_px": size, "focal_px": focal, "centre_px": centre, "distortion": terms.ravel().tolist()}
+    return Lens.model_validate({**shape, "error_px": error, "boards": len(found)})

@@ -39,7 +39,7 @@ class Mount(NamedTuple):
 
 
 def find_mount(calibration: Calibration) -> Mount | None:
-    """Assumes square pixels and a centred lens unless the lens is known. None if the view has too little perspective."""
+    """Assumes square pixels and a centred lens, unless it is known. None if there is too little perspective."""
     homography = np.array(calibration.ground_to_pixels)
     if calibration.lens:
         rays = np.linalg.inv(calibration.lens.matrix()) @ homography

@@ -70,7 +70,7 @@ def place(
     if centre_y_m is None:
         across = y[seen[(x >= near_m) & (x < near_m + length_m)].any(axis=0)]
         limits = sorted([across.min() + half_width_m, across.max() - half_width_m]) if len(across) else [0, 0]
-        centre_y_m = float(np.clip(0, *limits))
+        centre_y_m = float(np.clip(0, limits[0], limits[1]))
     return Window(round(near_m, 2), round(centre_y_m, 2), shape_px)
 
 
@@ -118,7 +118,7 @@ def _halvings(pixels: np.ndarray, inside: np.ndarray) -> list[tuple[int, int] | 
     along, across = np.gradient(pixels, axis=(0, 1))
     stride_px = np.where(inside[..., None], np.fmax(np.fmax(np.abs(along), np.abs(across)), 1), 1).max(axis=1)
     counts = np.ceil(np.log2(stride_px / _LONGEST_STRIDE_PX)).astype(int).tolist()
-    return [(u, v) if seen else None for (u, v), seen in zip(counts, inside.any(axis=1))]
+    return [(u, v) if seen else None for (u, v), seen in zip(counts, np.count_nonzero(inside, axis=1))]
 
 
 class _Band:

@@ -94,7 +94,7 @@ def test_the_report_stands_alone_with_its_baseline_and_map(browser, tmp_path, re
 
 def test_clicking_marks_shows_a_slip_and_saves_a_calibration(browser, tmp_path, drive):
     picture = cv2.imread(str(drive / "frames/000050.jpg"))
-    ground_m = np.array([(6.2, 1.2), (6.2, -1.2), (10.5, 1.6), (10.5, -1.6), (9, 0.7), (7.4, -0.5)])
+    ground_m = np.array([(6.2, 1.2), (6.2, -1.2), (10.5, 1.6), (10.5, -1.6), (8.4, 0.7), (6.9, -0.2)])
     for spot in SMALL_CAMERA.to_pixels(ground_m).round().astype(int).tolist():
         cv2.drawMarker(picture, spot, (255, 255, 255), markerSize=9)
     cv2.imwrite(str(tmp_path / "frame.png"), picture)

@@ -60,11 +60,11 @@ def test_each_variant_trains_all_its_weights(modules):
 def boxed(tmp_path):
     picture = np.full((200, 400, 3), (110, 120, 90), np.uint8)
     picture[100:120, 100:160] = (40, 40, 230)
-    corners = "<xmin>100</xmin><ymin>100</ymin><xmax>160</xmax><ymax>120</ymax>"
+    box = "<bndbox><xmin>100</xmin><ymin>100</ymin><xmax>160</xmax><ymax>120</ymax></bndbox>"
     coco = {"images": [{"id": 1, "file_name": "a.png"}], "categories": [{"id": 3, "name": "bottle"}]}
     coco["annotations"] = [{"image_id": 1, "category_id": 3, "bbox": [100, 100, 60, 20]}]
     for name, text in {
-        "voc/Annotations/a.xml": f"<annotation><object><name>bottle</name><bndbox>{corners}</bndbox></object></annotation>",
+        "voc/Annotations/a.xml": f"<annotation><object><name>bottle</name>{box}</object></annotation>",
         "yolo/labels/a.txt": "\n0 0.325 0.55 0.15 0.1\n",
         "yolo/classes.txt": "bottle\n",
         "yolo/coco.json": json.dumps(coco),

@@ -27,7 +27,7 @@ FailureAction=poweroff-immediate
 [Service]
 Type=oneshot
 WorkingDirectory={root}
-ExecStart=/bin/sh -c '{command} > /job/log 2>&1; journalctl --no-pager -o short-monotonic -u "edgeclean*" > /job/journal'
+ExecStart=/bin/sh -c '{command} > /job/log 2>&1; journalctl --no-pager -u "edgeclean*" > /job/journal'
 """
 
 

@@ -72,6 +72,7 @@ def pycuda_driver(gpu):
         handle = 77
 
         def synchronize(self):
+            del self  # the real one is compiled, so no traceback holds the stream
             jobs, gpu.queue = gpu.queue, []
             if not gpu.check("synchronize"):
                 raise Error("an illegal memory access was encountered")

@@ -17,7 +17,7 @@ from edgeclean.vision.topview import place
 from tests.helpers import ROOT, edgeclean, write_drive
 
 SHAPE = (1200, 1920)
-LAYOUT = np.array([(0.6, 1.2), (0.6, -1.2), (6.6, 1.6), (6.6, -1.6), (4.3, 0.7), (2.4, -0.5)])
+LAYOUT = np.array([(0.6, 1.2), (0.6, -1.2), (6.6, 1.6), (6.6, -1.6), (3.6, 0.7), (1.5, -0.2)])
 
 
 def clicked(lens, seed=0, count=6):
@@ -58,6 +58,14 @@ def test_a_tape_measure_good_to_a_centimetre_is_seldom_doubted():
         except InputError as error:
             doubts.append(str(error))
     assert len(doubts) <= 3 and all("add another mark near it" in doubt for doubt in doubts)
+
+
+def test_a_corner_that_the_others_cannot_check_is_reported_as_unchecked_and_not_accused():
+    for seed in range(20):
+        marks = clicked(WIDE_LENS, seed)
+        marks.ground_m[4:] = marks.ground_m[1] + np.outer([0.3, 0.62], marks.ground_m[2] - marks.ground_m[1]) + 0.03
+        marks.pixels[4:] = WIDE_LENS.to_pixels(marks.ground_m[4:])
+        assert "cannot check 2" in fit_marks(marks, SHAPE).verdict
 
 
 def test_four_corners_work_with_a_note_and_impossible_points_are_refused():

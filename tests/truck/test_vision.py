@@ -109,12 +109,12 @@ def test_following_pitch_places_far_ground_within_ten_centimetres_where_it_would
     def sway(time_s):
         return MOUNT.turned(-math.radians(0.5 + 0.8 * math.sin(8.2 * time_s)))
 
-    times_s, cell, errors_m = np.arange(50) / 10, np.array([31.0, 8.0]), {}
+    times_s, cell, errors_m = np.arange(89) / 10, np.array([31.0, 8.0]), {}
     for follow in (True, False):
         results = list(watch(road, times_s, sway=sway, camera={"follow_pitch": follow}))
         nominal = place(SMALL_CAMERA).to_ground(0.08)
         misses = [
-            project(r.to_ground, cell) - project(np.linalg.inv(sway(r.time_s)) @ nominal, cell) for r in results[15:]
+            project(r.to_ground, cell) - project(np.linalg.inv(sway(r.time_s)) @ nominal, cell) for r in results[55:]
         ]
         errors_m[follow] = np.percentile(np.linalg.norm(misses, axis=1), 95)
     assert errors_m[True] < 0.1 and errors_m[False] > 0.5

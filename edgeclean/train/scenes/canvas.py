@@ -41,7 +41,7 @@ class Canvas:
 
 
 def pick(rng: Generator, choices: Sequence[T]) -> T:
-    return choices[rng.integers(len(choices))]
+    return choices[int(rng.integers(len(choices)))]
 
 
 def between(rng: Generator, low: float, high: float) -> float:

@@ -104,7 +104,7 @@ def _spill(rng: Generator, canvas: Canvas, stock: Stock, px_per_cm: int) -> None
     """A heap with a crumbling edge."""
     size = canvas.size
     dirt = crop(rng, pick(rng, stock.dirt), size, px_per_cm * between(rng, 0.8, 1.6), tile=True)
-    heap = np.zeros((size, size), np.float32)
+    heap: np.ndarray = np.zeros((size, size), np.float32)
     axes = [round(between(rng, 14, 60) * px_per_cm) for _ in range(2)]
     cv2.ellipse(heap, rng.integers(size, size=2).tolist(), axes, rng.uniform(0, 180), 0, 360, (1,), -1)
     heap = cv2.blur(heap, (15 * px_per_cm, 15 * px_per_cm))

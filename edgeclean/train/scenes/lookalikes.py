@@ -16,7 +16,9 @@ _PAINTS = [(235, 235, 235)] * 6 + [(70, 195, 230), (110, 200, 225), (50, 150, 22
 def _placed(rng: Generator, stencil: np.ndarray) -> np.ndarray:
     """A stencil drawn about its middle, turned and moved at random, as opacity."""
     size = len(stencil)
-    turn = cv2.getRotationMatrix2D((size / 2, size / 2), rng.uniform(0, 360) if rng.random() < 0.7 else 0, 1)
+    turn: np.ndarray = cv2.getRotationMatrix2D(
+        (size / 2, size / 2), rng.uniform(0, 360) if rng.random() < 0.7 else 0, 1
+    )
     turn[:, 2] += rng.uniform(-0.45, 0.45, 2) * size
     return cv2.warpAffine(stencil, turn, (size, size)).astype(np.float32) / 255
 
@@ -98,7 +100,8 @@ def blemishes(rng: Generator, canvas: Canvas) -> None:
     for _ in range(rng.integers(1, 6)):
         half, radii = 20, between(rng, 1.6, 6) * np.array([1, rng.uniform(0.5, 1)])
         top, left = rng.integers(canvas.size - 2 * half, size=2)
-        spot = cv2.ellipse(np.zeros((40, 40), np.float32), ((half, half), (2 * radii).tolist(), rng.uniform(0, 180)), (1,), -1)
+        shape = ((half, half), (2 * radii).tolist(), rng.uniform(0, 180))
+        spot = cv2.ellipse(np.zeros((2 * half, 2 * half), np.float32), shape, (1,), -1)
         rough = 1 + rng.uniform(0, 1.3) * clouds(rng, 2 * half, between(rng, 2.5, 6), 1)
         spot = cv2.GaussianBlur(spot * rough, (0, 0), rng.uniform(0.9, 1.7))[..., None]
         colour = rng.choice([-1, 1]) * between(rng, 12, 55) + rng.uniform(0, 16) * np.array([-1, -0.4, 1])
