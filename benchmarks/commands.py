@@ -20,6 +20,11 @@ ENTRY = (
     '{"distance_m":101.5,"working_m":101.5,"working_s":30.0,"manual_s":0.0,"litter":4.0,"met":4.0,'
     '"states":{"auto:watching":27.5,"auto:short_stop":2.5},"tools":[[6.1,4.2,2,0,0],[6.4,4.1,2,0,0],[9.1,6.3,2,0,0]]}\n'
 )
+MEASURED = """
+import atexit, edgeclean.cli.main
+atexit.register(lambda: print(open("/proc/self/status").read()))
+edgeclean.cli.main.main()
+"""
 
 
 def pictures(folder, count):
@@ -78,9 +83,8 @@ for name in sys.argv[1:] or CASES:
     for times in (1, 10):
         with tempfile.TemporaryDirectory() as folder:
             words, began_s = map(str, CASES[name](Path(folder), times)), time.monotonic()
-            script = "import atexit, edgeclean.cli.main as m; atexit.register(lambda: print(open('/proc/self/status').read())); m.main()"
             status = subprocess.run(
-                [sys.executable, "-c", script, *words], cwd=folder, capture_output=True, text=True, check=True
+                [sys.executable, "-c", MEASURED, *words], cwd=folder, capture_output=True, text=True, check=True
             )
             figures += [time.monotonic() - began_s, int(status.stdout.split("VmHWM:")[1].split()[0]) / 1024]
     print("{}: {:.2f} s and {:.0f} MB; large, {:.2f} s and {:.0f} MB".format(name, *figures), flush=True)

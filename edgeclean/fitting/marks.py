@@ -20,7 +20,7 @@ from edgeclean.vision.topview import PIXEL_M, TopView, place
 MOST_MARKS = 200
 _FARTHEST_M = 40
 _SLIP_M, _ROUGHEST_M = 0.15, 0.05
-_CAREFUL_M, _CARELESS_M, _LOOSE_M = 0.004, 0.017, 0.3
+_CAREFUL_M, _CARELESS_M, _LOOSE_M = 0.004, 0.008, 0.25
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,8 @@ def fit_marks(marks: Marks, shape: tuple[int, ...], lens: Lens | None = None) ->
     others = [_to_ground(np.delete(pixels, n, 0), np.delete(ground_m, n, 0)) for n in range(count)]
     errors_m = [None if fit is None else float(_misses(fit, pixels, ground_m)[n]) for n, fit in enumerate(others)]
     swings_m = _swings(ground_m)
-    _name_any_slip(
-        marks, pixels, whole, others, np.where(np.array(errors_m, float) > swings_m, errors_m, None).tolist()
-    )
+    telling_m = [error if (error or 0) > swing_m else None for error, swing_m in zip(errors_m, swings_m)]
+    _name_any_slip(marks, pixels, whole, others, telling_m)
     errors_m = [error if swing_m < _LOOSE_M else None for error, swing_m in zip(errors_m, swings_m)]
     misses_m = _misses(whole, pixels, ground_m)
     if np.sqrt(np.mean(misses_m**2)) > _ROUGHEST_M:

@@ -43,7 +43,7 @@ def read_labelled(source: Path) -> Iterator[Labelled]:
         for note in notes:
             if not note.get("segmentation"):
                 raise InputError(f"{source}: {image['file_name']} has a box with no outline. Export with segmentation.")
-            label[outline_mask(note["segmentation"], label.shape)] = LITTER
+            label[outline_mask(note["segmentation"], picture.shape[:2])] = LITTER
         yield Labelled(image["file_name"], picture, label)
 
 

@@ -16,8 +16,8 @@ from edgeclean.vision.flow import RoadFlow
 from edgeclean.vision.mount import Mount
 
 KNOCKED_PITCH_DEG, KNOCKED_YAW_DEG = 3.0, 2.0
-_NOD_RAD, _NOD_S = math.radians(0.7), 0.25
-_MATCH_M = 0.003
+_NOD_RAD, _NOD_S = math.radians(0.7), 0.09
+_MATCH_M = 0.007
 _OUTLIER_M = 0.04
 _NUDGE = 1e-6
 _LONGEST_GAP_S = 0.3
