@@ -8,18 +8,15 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-# OpenCV's two-letter Bayer names are not GenICam's; its four-letter ones are.
-TO_BGR = {
-    "BayerRG": cv2.COLOR_BayerRGGB2BGR,
-    "BayerBG": cv2.COLOR_BayerBGGR2BGR,
-    "BayerGR": cv2.COLOR_BayerGRBG2BGR,
-    "BayerGB": cv2.COLOR_BayerGBRG2BGR,
-    "Mono": cv2.COLOR_GRAY2BGR,
-    "RGB": cv2.COLOR_RGB2BGR,
-    "RGBa": cv2.COLOR_RGBA2BGR,
-    "BGRa": cv2.COLOR_BGRA2BGR,
-    "BGR": None,
-}
+# Each layout's name in OpenCV, whose two-letter Bayer names are not GenICam's; its four-letter ones are.
+_NAMES = {
+    "BayerRG": "BayerRGGB", "BayerBG": "BayerBGGR", "BayerGR": "BayerGRBG", "BayerGB": "BayerGBRG",
+    "Mono": "GRAY", "RGB": "RGB", "RGBa": "RGBA", "BGRa": "BGRA", "BGR": "BGR",
+}  # fmt: skip
+TO_BGR, TO_BGRA = (
+    {layout: None if name == target else getattr(cv2, f"COLOR_{name}2{target}") for layout, name in _NAMES.items()}
+    for target in ("BGR", "BGRA")
+)
 
 
 @dataclass(frozen=True)
@@ -41,9 +38,9 @@ class Camera(Protocol):
     def close(self) -> None: ...
 
 
-def to_bgr(pixels: np.ndarray, layout: str, out: np.ndarray | None = None) -> np.ndarray:
+def to_bgr(pixels: np.ndarray, layout: str) -> np.ndarray:
     code = TO_BGR[layout]
-    return pixels if code is None else cv2.cvtColor(pixels, code, dst=out)
+    return pixels if code is None else cv2.cvtColor(pixels, code)
 
 
 def to_bayer_rg(bgr: np.ndarray) -> np.ndarray:

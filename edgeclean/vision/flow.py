@@ -11,7 +11,9 @@ from edgeclean.vision.topview import PIXEL_M, TopView
 STEP_M = 2 * PIXEL_M
 _HALF_PATCH = (12, 24)
 _SIDEWAYS_PX = 4
+_HIGH_PASS = np.array([[-0.2], [-0.2], [0.8], [-0.2], [-0.2]], np.float32)
 _LEAST_LIKENESS = 0.3
+_BACKWARD = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
 
 
 def halved_grey(view: np.ndarray) -> np.ndarray:
@@ -20,7 +22,7 @@ def halved_grey(view: np.ndarray) -> np.ndarray:
 
 def grain(grey: np.ndarray) -> np.ndarray:
     """Detail along the road. Lines and tyre marks look the same after the truck has moved, so they are left out."""
-    return cv2.subtract(grey, cv2.blur(grey, (1, 5)))
+    return cv2.filter2D(grey, -1, _HIGH_PASS)
 
 
 class RoadFlow:
@@ -31,7 +33,7 @@ class RoadFlow:
         whole = np.ones(2 * np.array(_HALF_PATCH) + 7, np.uint8)
         self._usable = cv2.erode(in_view, whole, borderValue=(0,)) > 0
         rows, columns = in_view.shape
-        spots = [(columns // 2 + side, row) for row in np.linspace(0.2 * rows, 0.91 * rows, 4) for side in (-32, 32)]
+        spots = [(columns // 2 + side, row) for row in np.linspace(0.2 * rows, 0.91 * rows, 3) for side in (-32, 32)]
         self._spots = np.array(spots, int)
         self.spots_m = project(self._to_ground, self._spots)
 
@@ -47,7 +49,7 @@ class RoadFlow:
             if not (inside and self._usable[row, column] and self._usable[int(origin[1]), int(origin[0])]):
                 continue
             to_patch = back @ np.array([[1, 0, column - wide], [0, 1, row - tall], [0, 0, 1]])
-            patch = cv2.warpPerspective(before, to_patch, (2 * wide, 2 * tall), flags=cv2.WARP_INVERSE_MAP | 1)
+            patch = cv2.warpPerspective(before, to_patch, (2 * wide, 2 * tall), flags=_BACKWARD)
             top, left = max(row - tall - int(reach), 0), max(column - wide - _SIDEWAYS_PX, 0)
             area = now[top : row + tall + int(reach), left : column + wide + _SIDEWAYS_PX]
             likeness = cv2.matchTemplate(area, patch, cv2.TM_CCORR_NORMED)

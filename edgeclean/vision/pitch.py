@@ -19,7 +19,7 @@ KNOCKED_PITCH_DEG, KNOCKED_YAW_DEG = 3.0, 2.0
 _NOD_RAD, _NOD_S = math.radians(0.7), 0.09
 _MATCH_M = 0.007
 _OUTLIER_M = 0.04
-_NUDGE = 1e-6
+_NUDGE, _LINEAR_RAD = 1e-6, math.radians(0.15)
 _LONGEST_GAP_S = 0.3
 _LOST_M = 12.0
 _NOW, _BEFORE, _LEVEL, _SCALE, _YAW = range(5)
@@ -100,7 +100,7 @@ class PitchTracker:
             left_m = np.abs(_MATCH_M**2 * weights @ surprise).reshape(-1, 2).max(axis=1)
             if left_m.max() > _OUTLIER_M:
                 pairs = np.delete(pairs, left_m.argmax(), axis=0)
-            elif rounds > 1:
+            elif rounds > 1 or abs(state[_NOW] - self._state[_NOW]) < _LINEAR_RAD:
                 self._state, self._spread = state, self._spread - gain @ slopes @ self._spread
                 self._spread = (self._spread + self._spread.T) / 2
                 return pairs

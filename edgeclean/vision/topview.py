@@ -8,7 +8,7 @@ from itertools import groupby
 import cv2
 import numpy as np
 
-from edgeclean.camera.frame import Frame, to_bgr
+from edgeclean.camera.frame import TO_BGRA, Frame
 from edgeclean.errors import InputError
 from edgeclean.vision.calibration import Calibration
 
@@ -131,17 +131,40 @@ class _Band:
         start = np.maximum(pixels[inside].min(axis=0) // block - 1, 0).astype(int) * block
         size = np.minimum(pixels[inside].max(axis=0) // block + 3, limit // block).astype(int) * block - start
         self._crop = (slice(start[1], start[1] + size[1]), slice(start[0], start[0] + size[0]))
-        self._colour = np.empty((size[1], size[0], 3), np.uint8)
-        self._steps = []
-        for step in range(1, max(halvings) + 1):
-            width, height = size // 2 ** np.minimum(step, halvings)
-            self._steps.append(np.empty((height, width, 3), np.uint8))
+        self._halvings = halvings
+        self._scratch: dict[tuple[int | str, ...], np.ndarray] = {}
         local = np.clip((pixels - start + 0.5) / factor - 0.5, 0, size // factor - 1.001)
-        local = np.where(inside[..., None], local, -8).astype(np.float32)
-        self._maps = cv2.convertMaps(local[..., 0], local[..., 1], cv2.CV_16SC2)
+        self._maps = cv2.split(np.where(inside[..., None], local, -8).astype(np.float32))
 
     def warp(self, frame: Frame, out: np.ndarray) -> None:
-        picture = to_bgr(frame.pixels[self._crop], frame.layout, self._colour)
-        for half in self._steps:  # at exactly one half, bilinear is the mean of each pair
-            picture = cv2.resize(picture, (half.shape[1], half.shape[0]), dst=half, interpolation=cv2.INTER_LINEAR)
-        cv2.remap(picture, *self._maps, cv2.INTER_LINEAR, dst=out[self._rows], borderValue=(OUT_OF_VIEW,) * 3)
+        picture, (across, down) = frame.pixels[self._crop], self._halvings
+        if frame.layout.startswith("Bayer"):  # a halved mosaic is still a mosaic, and half the work to demosaic
+            for _ in range(across - 1):
+                picture = self._narrowed(picture, np.uint16)
+            across = min(across, 1)
+        # OpenCV's vector code is twice as fast on four channels as on three.
+        code = TO_BGRA[frame.layout]
+        picture = picture if code is None else cv2.cvtColor(picture, code, dst=self._spare(*picture.shape[:2], 4))
+        for _ in range(down):
+            picture = self._mean(picture[::2], picture[1::2])
+        for _ in range(across):
+            picture = self._narrowed(picture, np.int32)
+        flat, grey = self._spare(*self._maps[0].shape, 4, use="flat"), (OUT_OF_VIEW,) * 4
+        cv2.remap(picture, self._maps[0], self._maps[1], cv2.INTER_LINEAR, dst=flat, borderValue=grey)
+        cv2.cvtColor(flat, cv2.COLOR_BGRA2BGR, dst=out[self._rows])
+
+    def _narrowed(self, picture: np.ndarray, unit: type) -> np.ndarray:
+        """Half as wide: the mean of each two neighbouring groups of bytes, a group being one `unit` long."""
+        height, width = picture.shape[:2]
+        halves = [self._spare(height, width // 2, *picture.shape[2:], use=side) for side in ("even", "odd")]
+        pairs = picture.reshape(height, -1).view(unit).reshape(height, -1, 2)
+        cv2.split(pairs, [half.reshape(height, -1).view(unit) for half in halves])
+        return self._mean(*halves)
+
+    def _mean(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        return cv2.addWeighted(one, 0.5, other, 0.5, 0, dst=self._spare(*one.shape))
+
+    def _spare(self, *shape: int, use: str = "") -> np.ndarray:
+        if (use, *shape) not in self._scratch:
+            self._scratch[(use, *shape)] = np.empty(shape, np.uint8)
+        return self._scratch[(use, *shape)]

@@ -66,6 +66,15 @@ def test_bayer_names_are_genicams_so_red_stays_red():
         assert f"Bayer{layout}" in TO_BGR and to_bgr(shifted.copy(), f"Bayer{layout}")[4, 4].tolist() == [0, 0, 200]
 
 
+@pytest.mark.parametrize("layout", ["BayerRG", "RGB", "RGBa", "BGRa"])
+def test_every_layout_gives_the_same_top_view(layout):
+    picture = cv2.resize(np.random.default_rng(0).integers(255, size=(20, 32, 3), dtype=np.uint8), (1920, 1200))
+    codes = {"RGB": cv2.COLOR_BGR2RGB, "RGBa": cv2.COLOR_BGR2RGBA, "BGRa": cv2.COLOR_BGR2BGRA}
+    pixels = cv2.cvtColor(picture, codes[layout]) if layout in codes else to_bayer_rg(picture)
+    top_view = TopView(PAPER_LENS, place(PAPER_LENS))
+    assert cv2.absdiff(top_view.warp(Frame(0, pixels, layout)), top_view.warp(Frame(0, picture))).mean() < 1
+
+
 def test_a_frame_of_another_size_is_refused():
     with pytest.raises(InputError, match="640 x 480 but the calibration is for 1920 x 1200"):
         TopView(WIDE_LENS, place(WIDE_LENS)).warp(Frame(0, np.zeros((480, 640, 3), np.uint8)))
