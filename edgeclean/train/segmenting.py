@@ -87,4 +87,4 @@ def _balanced(logits: Tensor, labels: Tensor) -> Tensor:
     chance, area = torch.sigmoid(logits) * (litter + clean), litter.sum(pixels)
     dice = (1 - 2 * (chance * litter).sum(pixels) / (chance.sum(pixels) + area + 1)) * (area > 0)
     worst = (F.max_pool2d(alarm * (labels == CLEAN), 4) * (density == 0)).flatten(1).topk(6).values.mean(1)
-    return 10 * entropy + dice + 0.4 * worst
+    return 10 * entropy + dice + 0.6 * worst

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from edgeclean.train.datasets import LITTER, VOID
-from edgeclean.train.scenes import lookalikes, optics
+from edgeclean.train.scenes import blemishes, lookalikes, optics
 from edgeclean.train.scenes.canvas import Canvas, between, clouds, crop, pick
 from edgeclean.train.scenes.litter import scatter
 from edgeclean.train.scenes.paving import paving
@@ -21,6 +21,8 @@ def compose(rng: Generator, stock: Stock, size: int) -> Canvas:
     real_litter = kind in ("photos", "partial_photos", "drifts")
     if rng.random() < (0.12 if real_litter else 0.3):
         _join(rng, canvas, _ground(rng, stock, size, as_background=True)[1])
+    if stock.blemishes and kind == "lanes" and rng.random() < 0.8:
+        blemishes.lay(rng, canvas, stock.blemishes)
     for chance, draw in lookalikes.ON_THE_GROUND:
         if rng.random() < chance * (0.35 if real_litter else 1):
             draw(rng, canvas)

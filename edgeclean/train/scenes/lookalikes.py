@@ -95,7 +95,7 @@ def stains(rng: Generator, canvas: Canvas) -> None:
     canvas.blend(np.array(colour), alpha * rng.uniform(0.15, 0.55))
 
 
-def blemishes(rng: Generator, canvas: Canvas) -> None:
+def scuffs(rng: Generator, canvas: Canvas) -> None:
     """Pits, scuffs and dried splashes: the size of small litter, but soft-edged and near the road's own colour."""
     for _ in range(rng.integers(1, 6)):
         half, radii = 20, between(rng, 1.6, 6) * np.array([1, rng.uniform(0.5, 1)])
@@ -141,5 +141,5 @@ def glare(rng: Generator, canvas: Canvas) -> None:
     canvas.blend(np.array(colour), patch * sparkle * rng.uniform(0.3, 0.8))
 
 
-ON_THE_GROUND = [(0.22, stains), (0.35, blemishes), (0.1, cracks), (0.25, paint), (0.07, kerb), (0.08, ironwork)]
+ON_THE_GROUND = [(0.22, stains), (0.35, scuffs), (0.1, cracks), (0.25, paint), (0.07, kerb), (0.08, ironwork)]
 IN_THE_LIGHT = [(0.2, shadow), (0.05, glare)]

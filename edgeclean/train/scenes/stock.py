@@ -11,6 +11,7 @@ import numpy as np
 
 from edgeclean.pictures import list_pictures, read_picture
 from edgeclean.train.datasets import CLEAN, LITTER, SPECKLED, UNKNOWN, Labelled, outline_mask, read_coco
+from edgeclean.train.scenes import blemishes
 
 # The usual longest side of TACO's kinds, in centimetres.
 _LENGTH_CM = {
@@ -39,6 +40,7 @@ class Stock:
     textures: list[Labelled] = field(default_factory=list)
     dirt: list[Labelled] = field(default_factory=list)
     cutouts: list[Cutout] = field(default_factory=list)
+    blemishes: list[np.ndarray] = field(default_factory=list)
     stubs: list[Cutout] = field(default_factory=list)
     leaves: list[Cutout] = field(default_factory=list)
 
@@ -65,7 +67,9 @@ def from_collection(root: Path) -> Stock:
     for image, _ in read_coco(root / "dnit-highway/train.json"):
         picture = read_picture(root / "dnit-highway" / image["file_name"])
         lane = read_picture(root / "dnit-highway" / image["mask_file"], cv2.IMREAD_GRAYSCALE) > 0
-        stock.lanes += _lane_views(image["file_name"], picture, lane)
+        views = _lane_views(image["file_name"], picture, lane)
+        stock.lanes += views
+        stock.blemishes += [patch for view in views[:2] for patch in blemishes.lift(view)]
     for folder, shelf in (("paving", stock.textures), ("dirt", stock.dirt)):
         for path in list_pictures(root / "polyhaven-textures" / folder):
             if path.stem != "asphalt_snow":
