@@ -10,7 +10,7 @@ import numpy as np
 
 from edgeclean.core.buffer import CELL_M, LitterBuffer, Sighting
 from edgeclean.core.faults import Action, Cause, Mode
-from edgeclean.core.odometry import MOTION_INPUTS, Motion, Odometry
+from edgeclean.core.odometry import MOTION_INPUTS, Motion, Odometry, pivot_m
 from edgeclean.core.planner import Need, Planner
 from edgeclean.core.signals import Reading, Signals
 from edgeclean.core.supervisor import AUTO, ON, Supervisor, request
@@ -53,7 +53,7 @@ class Core:
         self.odometry = Odometry(profile.vehicle, self.signals)
         self.buffer = LitterBuffer(profile.memory_s)
         self.supervisor = Supervisor(profile, self.signals, assume_forward or profile.listen_only)
-        self._planner = Planner(profile.actuators, self.buffer)
+        self._planner = Planner(profile.actuators, self.buffer, pivot_m(profile.vehicle))
         self._percents = (0.0,) * len(profile.actuators)
         self._stood = False
         ahead_m, left_m = np.arange(0, _SEARCH_M, 2 * CELL_M), np.arange(-_SEARCH_M / 2, _SEARCH_M / 2, 2 * CELL_M)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import cmath
 import math
 from collections import deque
+from functools import lru_cache, partial
 from typing import NamedTuple, Sequence
 
 import numpy as np
@@ -20,7 +21,9 @@ UNSTEERED_MARGIN = 0.05
 """With no steering or yaw signal, side margins grow by this for each metre of lead, and by half a metre."""
 _PULL_AWAY_MPS2 = 1.0
 _PULL_AWAY_S = 15.0
-_EASE_OFF_S = 1.0
+_BRIM_M = 0.12
+"""Unseen ground under only this much of a tool's edge is not worth running it for. Cells blur half of it."""
+_EASE_OFF_S, _UNSEEN_HOLD_S = 1.0, 0.15
 _FULL_PIECE_CM2, _FULL_COVER_M2 = 250.0, 2.5
 
 
@@ -39,8 +42,9 @@ def path(motion: Motion, along_m: np.ndarray, bending: float = 0.0) -> tuple[np.
 
 
 class Planner:
-    def __init__(self, tools: Sequence[Tool], buffer: LitterBuffer) -> None:
-        self._tools, self._buffer = tools, buffer
+    def __init__(self, tools: Sequence[Tool], buffer: LitterBuffer, pivot_m: float) -> None:
+        self._tools, self._buffer, self._pivot_m = tools, buffer, pivot_m
+        self._across = lru_cache(1024)(partial(_across, tools, pivot_m))
         self._served = [_served(tools, number) for number in range(len(tools))]
         self._spells = [_Spell() for _ in tools]
         self._peaks: deque[tuple[float, float]] = deque()
@@ -68,7 +72,7 @@ class Planner:
         bridge_m = speed_mps * (SHORTEST_SPELL_S + 0.1)
         behind = math.ceil(max(tool.margin_m for tool in self._tools) / CELL_M)
         along_m = np.arange(-behind, min(max(leads_m) + bridge_m, REACH_M) / CELL_M + 1) * CELL_M
-        # While the wheel is turning, the truth lies between holding it still and turning it on.
+        # While the wheel is turning, litter may come by either path. The second is the likelier.
         turning = abs(bending) * max(leads_m) ** 3 / 6 > CELL_M / 4
         paths = [path(motion, along_m, rate) for rate in ((0.0, bending) if turning else (0.0,))]
         places, directions = (np.stack(part)[..., None] for part in zip(*paths))
@@ -77,14 +81,14 @@ class Planner:
         for number, (tool, lead_m, spell) in enumerate(zip(self._tools, leads_m, self._spells)):
             running = sent[number] > max(tool.idle_percent, tool.dust_percent)
             side_m = tool.side_margin_m + (0 if steered else 0.5 + UNSTEERED_MARGIN * lead_m)
-            served = [self._tools[other] for other in self._served[number] if allowed[other]]
-            across_m, exact = _across(tool, served, motion, side_m)
+            served = tuple(other for other in self._served[number] if allowed[other])
+            across_m, exact = self._across(number, served, round(motion.curvature, 3), round(side_m, 2))
             first, due, last = np.searchsorted(along_m, (-tool.margin_m, lead_m, lead_m + bridge_m * running), "right")
-            offsets = tool.x_m - motion.pivot_m + 1j * across_m
+            offsets = tool.x_m - self._pivot_m + 1j * across_m
             ground = self._buffer.look(places[:, first:last] + directions[:, first:last] * offsets, now_s)
             here = max(behind - first, 0)
-            if lead_m > REACH_M or (ground.unseen[:, here : due - first] & exact).any():
-                percent, hold_s = tool.sweep_percent, SHORTEST_SPELL_S
+            if lead_m > REACH_M or (ground.unseen[-1, here : due - first] & exact).any():
+                percent, hold_s = tool.sweep_percent, _UNSEEN_HOLD_S
             else:
                 percent, hold_s = _strength(tool, ground.litter, ground.area_cm2), 0.0
             own = np.abs(across_m - tool.y_m) <= tool.width_m / 2
@@ -101,12 +105,12 @@ def _served(tools: Sequence[Tool], number: int) -> list[int]:
     return found[1:]
 
 
-def _across(tool: Tool, served: Sequence[Tool], motion: Motion, side_m: float) -> tuple[np.ndarray, np.ndarray]:
-    """Where to look along the tool's line, and which of those places lie within a width and not just its margin."""
-    k, spans = motion.curvature, []
-    for other in (tool, *served):
+def _across(tools: Sequence[Tool], pivot_m: float, number: int, served: Sequence[int], k: float, side_m: float) -> tuple[np.ndarray, np.ndarray]:
+    """Where to look along a tool's line at curvature `k`, and at which of those places unseen ground counts."""
+    tool, spans = tools[number], []
+    for other in (tools[n] for n in (number, *served)):
         # On a bend, ground keeps its distance from the turn's centre as it passes from one line to the other.
-        shift = (other.x_m - motion.pivot_m) ** 2 - (tool.x_m - motion.pivot_m) ** 2
+        shift = (other.x_m - pivot_m) ** 2 - (tool.x_m - pivot_m) ** 2
         edges = (other.y_m - other.width_m / 2, other.y_m + other.width_m / 2)
         spans.append(
             [(2 * y - k * (y * y + shift)) / (1 + cmath.sqrt((1 - k * y) ** 2 + k * k * shift).real) for y in edges]
@@ -114,10 +118,11 @@ def _across(tool: Tool, served: Sequence[Tool], motion: Motion, side_m: float) -
     low, high = np.sort(spans, axis=1).T[..., None]
     start_m, span_m = low.min() - side_m, high.max() - low.min() + 2 * side_m
     steps = math.ceil(span_m / CELL_M)
-    across_m = start_m + np.arange(steps + 1) * (span_m / steps)
+    brim_m = min(_BRIM_M, tool.width_m / 4)
+    across_m = np.append(start_m + np.arange(steps + 1) * (span_m / steps), [low + brim_m, high - brim_m])
     outside_m = np.maximum(low - across_m, across_m - high).min(axis=0)
     near = outside_m <= side_m + 1e-6
-    return across_m[near], outside_m[near] <= 1e-6
+    return across_m[near], outside_m[near] <= 1e-6 - brim_m
 
 
 def _strength(tool: Tool, litter: np.ndarray, area_cm2: np.ndarray) -> float:

@@ -28,9 +28,9 @@ _THRIFTY_CM2 = 60.0
 
 
 def cell_weights(in_view: np.ndarray) -> np.ndarray:
-    """Near cells count most, and a cell counts only if all of it is in view."""
-    whole = in_view.reshape(len(in_view) // _CELL_PX, _CELL_PX, -1, _CELL_PX).min(axis=(1, 3))
-    return (whole * np.linspace(_FAR_WEIGHT, 1, len(whole))[:, None]).astype(np.float32)
+    """Near cells count most, and a cell counts only if most of it is in view."""
+    seen = in_view.reshape(len(in_view) // _CELL_PX, _CELL_PX, -1, _CELL_PX).mean(axis=(1, 3)) > 0.5
+    return (seen * np.linspace(_FAR_WEIGHT, 1, len(seen))[:, None]).astype(np.float32)
 
 
 class RoadEyes:
