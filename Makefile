@@ -21,7 +21,7 @@ lint: .venv/.test
 test-tx2: .venv/.test build/tx2/.done
 	$(BIN)/uv pip compile --quiet pyproject.toml --constraint constraints/tx2.txt --python $(BIN)/python \
 	  --python-version 3.8 --python-platform aarch64-manylinux2014 --only-binary :all: --no-binary bitstruct > /dev/null
-	build/tx2/bin/python -m pytest tests/truck
+	build/tx2/bin/python -m pytest tests/truck -p no:cacheprovider
 
 # The installed service in a QEMU guest, and a fake GigE camera. Needs root and the packages in .ci/run.
 test-system: .venv/.test
@@ -46,9 +46,8 @@ uninstall wheels:
 	systemd/install.sh $@
 
 # The shipped models, from the public collection in DATA. docs/training.md describes it.
-road-model: .venv/.pretrained
-	$(BIN)/edgeclean train $(DATA) --preset teacher --out runs/teacher
-	$(BIN)/edgeclean train $(DATA) --preset road --teacher runs/teacher --out runs/road
+road-model: .venv/.test
+	$(BIN)/edgeclean train $(DATA) --preset road --out runs/road
 	$(BIN)/edgeclean export runs/road --out edgeclean/models/road.onnx
 
 water-model: .venv/.test
@@ -62,10 +61,6 @@ water-model: .venv/.test
 
 .venv/.test: .venv/.base
 	$(PIP) --editable '.[train,test,dev]'
-	touch $@
-
-.venv/.pretrained: .venv/.base
-	$(BIN)/python -m pip install --quiet --editable '.[pretrained]'
 	touch $@
 
 build/tx2/.done: pyproject.toml constraints/tx2.txt

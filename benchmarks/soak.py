@@ -86,7 +86,7 @@ def daemon_on_a_bus(speed_mps, others_a_beat=0):
         sys.setswitchinterval(0.001)
         gc.freeze()
         with running(daemon):
-            threading.Thread(target=truck).start()
+            threading.Thread(target=truck, name="truck").start()
             time.sleep(5)
             yield daemon, times_s
 
@@ -119,9 +119,10 @@ def viewers():
 
 def standing():
     with daemon_on_a_bus(0):
-        busy_s = time.process_time()
-        time.sleep(20)
-        print(f"{(time.process_time() - busy_s) / 20:.1%} of a core, the simulated truck included")
+        truck = time.pthread_getcpuclockid(next(each.ident for each in threading.enumerate() if each.name == "truck"))
+        busy_s = time.process_time() - time.clock_gettime(truck)
+        time.sleep(10)
+        print(f"{(time.process_time() - time.clock_gettime(truck) - busy_s) / 10:.1%} of a core")
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ from edgeclean.vision.calibration import Calibration
 from edgeclean.vision.perception import Glimpse, Perception
 
 log = structlog.get_logger()
-_REST_S = 0.6
+_REST_S = 0.65
 _REOPEN_S = 1.0
 _SILENCE_S = 2.0
 _FRUITLESS_OPENS = 2

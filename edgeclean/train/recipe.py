@@ -48,7 +48,7 @@ class Recipe(Checked):
 
 PRESETS: dict[str, dict[str, Any]] = {
     "finetune": {"start_from": ROAD, "learning_rate": 1e-4, "reuse": 2},
-    "road": {"scenes": "collection", "batch": 256, "steps": 24_000, "learning_rate": 4e-3, "reuse": 8},
+    "road": {"scenes": "collection", "crop_px": 160, "steps": 42_000, "learning_rate": 2.5e-3, "reuse": 3},
     "teacher": {
         "network": "teacher", "scenes": "collection", "batch": 128, "steps": 6000, "learning_rate": 6e-4, "reuse": 4,
     },
@@ -57,7 +57,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "learning_rate": 1e-4, "decay": False, "w_dirt": 13,
     },
     "water-finetune": {"network": "float-n", "start_from": WATER, "crop_px": 384, "batch": 8, "learning_rate": 1e-4},
-    "water": {"network": "float-n", "scenes": "collection", "crop_px": 320, "batch": 64, "steps": 10_000, "reuse": 4},
+    "water": {"network": "float-n", "scenes": "collection", "crop_px": 256, "batch": 12, "steps": 7000, "reuse": 3},
     "water-paper": {
         "network": "float-x", "scenes": "paper", "crop_px": 640, "batch": 8, "epochs": 300, "optimiser": "sgd",
         "learning_rate": 0.01,

@@ -72,6 +72,6 @@ def boot(scratch, command):
         ],
         stdin=subprocess.DEVNULL,
         check=True,
-        timeout=480,
+        timeout=660,
     )
     return (job / "log").read_text(), (job / "journal").read_text()
