@@ -30,7 +30,9 @@ for time_s, event in events(drive):
     if isinstance(event, can.Message):
         pilot.hear(event, time_s)
         continue
-    result = perception.perceive(event.time_s, perception.eyes.prepare(event, picture), pilot.core.motion_before(event.time_s))
+    result = perception.perceive(
+        event.time_s, perception.eyes.prepare(event, picture), pilot.core.motion_before(event.time_s)
+    )
     if not isinstance(result, Sighting):
         continue
     x_m, y_m, heading_rad = (np.interp(event.time_s, track[:, 0], column) for column in track.T[1:])
@@ -39,9 +41,15 @@ for time_s, event in events(drive):
     cells = (middles[1:][sizes[1:, 4] >= 10] - 3.5) / 8
     placed_m = np.array([project(matrix, cells) @ (1, 1j) for matrix in (result.to_ground, perception.eyes.to_ground)])
     for piece_m in true_m:
-        blobs, pieces = ((abs(gap.real) < 1) & (abs(gap.imag) < 0.15) for gap in (placed_m[1] - piece_m, true_m - piece_m))
+        blobs, pieces = (
+            (abs(gap.real) < 1) & (abs(gap.imag) < 0.15) for gap in (placed_m[1] - piece_m, true_m - piece_m)
+        )
         if blobs.sum() == pieces.sum() == 1:
             errors_m.append(abs(placed_m[:, blobs.argmax()] - piece_m))
 for name, errors in zip(("on", "off"), np.transpose(errors_m)):
-    print("correction {}: median {:.1f} cm, 95th percentile {:.1f} cm".format(name, *100 * np.percentile(errors, (50, 95))))
+    print(
+        "correction {}: median {:.1f} cm, 95th percentile {:.1f} cm".format(
+            name, *100 * np.percentile(errors, (50, 95))
+        )
+    )
 print(len(errors_m), "sightings")

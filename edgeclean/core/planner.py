@@ -105,7 +105,9 @@ def _served(tools: Sequence[Tool], number: int) -> list[int]:
     return found[1:]
 
 
-def _across(tools: Sequence[Tool], pivot_m: float, number: int, served: Sequence[int], k: float, side_m: float) -> tuple[np.ndarray, np.ndarray]:
+def _across(
+    tools: Sequence[Tool], pivot_m: float, number: int, served: Sequence[int], k: float, side_m: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Where to look along a tool's line at curvature `k`, and at which of those places unseen ground counts."""
     tool, spans = tools[number], []
     for other in (tools[n] for n in (number, *served)):

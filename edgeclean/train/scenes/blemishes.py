@@ -17,6 +17,8 @@ from edgeclean.train.scenes.canvas import Canvas, between, pick
 _HALF_PX = 40
 _PAINT = 85
 """Anything stronger is a distant dash or part of a vehicle, and looks too like litter to call clean."""
+_DARKEST = 50
+"""Anything darker would teach that black plastic is a pothole."""
 _RADIUS = np.hypot(*np.mgrid[-_HALF_PX:_HALF_PX, -_HALF_PX:_HALF_PX]) / _HALF_PX
 _FADE = np.clip((1 - _RADIUS) * 3.5, 0, 1).astype(np.float32)[..., None]
 
@@ -46,4 +48,5 @@ def lay(rng: Generator, canvas: Canvas, blemishes: Sequence[np.ndarray]) -> None
         box = np.s_[max(top, 0) : top + 2 * _HALF_PX, max(left, 0) : left + 2 * _HALF_PX]
         under = canvas.picture[box]
         patch = patch[max(-top, 0) :, max(-left, 0) :][: under.shape[0], : under.shape[1]]
-        under[:] = np.clip(under + patch * np.float32(between(rng, 0.75, 1.5)) + 0.5, 0, 255)
+        gain = min(between(rng, 0.75, 1.4), _DARKEST / (1 - min(patch.min(initial=0), 0)))
+        under[:] = np.clip(under + patch * np.float32(gain) + 0.5, 0, 255)

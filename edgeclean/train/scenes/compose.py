@@ -13,7 +13,7 @@ from edgeclean.train.scenes.litter import scatter
 from edgeclean.train.scenes.paving import paving
 from edgeclean.train.scenes.stock import Stock
 
-_SHARES = {"photos": 0.33, "partial_photos": 0.07, "drifts": 0.025, "lanes": 0.41, "textures": 0.055, "paving": 0.11}
+_SHARES = {"photos": 0.33, "partial_photos": 0.07, "drifts": 0.025, "lanes": 0.35, "textures": 0.08, "paving": 0.15}
 
 
 def compose(rng: Generator, stock: Stock, size: int) -> Canvas:
@@ -59,7 +59,7 @@ def _ground(rng: Generator, stock: Stock, size: int, as_background: bool) -> tup
     kind = kinds[rng.choice(len(kinds), p=shares / shares.sum())]
     if kind == "paving":
         return kind, paving(rng, size)
-    spread = {"lanes": (0.75, 1.5), "textures": (0.45, 2.5)}.get(kind, (0.65, 1.5 if rng.random() < 0.7 else 2.8))
+    spread = {"lanes": (0.75, 1.5), "textures": (0.45, 3.5)}.get(kind, (0.65, 1.5 if rng.random() < 0.7 else 2.8))
     tile = as_background or kind == "textures" or (kind == "lanes" and rng.random() < 0.7)
     on_litter = kind == "partial_photos" or (kind == "photos" and rng.random() < 0.6)
     canvas = crop(rng, pick(rng, getattr(stock, kind)), size, between(rng, *spread), tile, on_litter)

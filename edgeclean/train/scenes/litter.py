@@ -85,7 +85,10 @@ def _paste(
 
 
 def _recoloured(rng: Generator, bgra: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(bgra[..., [*rng.permutation(3), 3]])
+    shuffled = np.ascontiguousarray(bgra[..., [*rng.permutation(3), 3]])
+    if rng.random() < 0.25:  # black plastic is common on roads and rare in photographs
+        shuffled[..., :3] //= 5
+    return shuffled
 
 
 def _drawn(rng: Generator) -> Cutout:
