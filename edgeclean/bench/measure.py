@@ -5,10 +5,9 @@ from __future__ import annotations
 import resource
 import tempfile
 import time
-from collections import defaultdict
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any, Iterator, Sequence
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from edgeclean.core.signals import Reading
 from edgeclean.daemon.service import Daemon
 from edgeclean.inference.backends import open_backend
 from edgeclean.inference.model import Backend
+from edgeclean.inference.verify import verify
 from edgeclean.profile import Network, Profile
 from edgeclean.sim.rig import running, virtual_profile
 from edgeclean.sim.route import Route, scatter
@@ -27,7 +27,7 @@ from edgeclean.vision.calibration import Calibration
 from edgeclean.vision.road import RoadEyes
 
 SPEED_MPS, FRAME_RATE = 3.0, 30
-_LOOP = 8
+_LOOP, _ROUNDS = 8, 5
 
 
 class Loop:
@@ -49,14 +49,10 @@ def spread_ms(seconds: Sequence[float] | np.ndarray) -> dict[str, float]:
     return {"median_ms": median, "p99_ms": high}
 
 
-def stages(backend: Backend, profile: Profile, calibration: Calibration, leafy: bool, frames: int) -> dict[str, Any]:
+def stages(backend: Backend, profile: Profile, loop: Loop, frames: int) -> Iterator[dict[str, float]]:
     """One thing at a time, from a raw Bayer frame to the updated buffer, and then a tick."""
-    loop, core, eyes = (
-        Loop(calibration, leafy),
-        Core(profile, assume_forward=True),
-        RoadEyes(calibration, profile, backend.info),
-    )
-    picture, tensor, times = eyes.blank(), backend.info.empty_input(), defaultdict(list)
+    core, eyes = Core(profile, assume_forward=True), RoadEyes(PAPER_LENS, profile, backend.info)
+    picture, tensor = eyes.blank(), backend.info.empty_input()
     for number in range(-5, frames):
         now_s = number / FRAME_RATE
         for name, value in (("speed", SPEED_MPS), ("steering", 0), ("sweep_switch", 1)):
@@ -74,9 +70,8 @@ def stages(backend: Backend, profile: Profile, calibration: Calibration, leafy: 
         marks.append(time.perf_counter())
         spans = dict(zip(("top_view", "network", "sighting", "buffer", "tick"), np.diff(marks).tolist()))
         spans.update(frame=marks[4] - marks[0], outside_network=marks[4] - marks[0] - spans["network"])
-        for name, span_s in spans.items() if number >= 0 else ():
-            times[name].append(span_s)
-    return {name: spread_ms(spans_s) for name, spans_s in times.items()}
+        if number >= 0:
+            yield spans
 
 
 def whole_daemon(profile: Profile, calibration: Calibration, seconds: float) -> dict[str, Any]:
@@ -96,7 +91,7 @@ def whole_daemon(profile: Profile, calibration: Calibration, seconds: float) -> 
     }
 
 
-def paper_network(like: Backend, folder: Path, runs: int) -> dict[str, float]:
+def paper_network(like: Backend, folder: Path) -> Backend:
     """On the same back end as ours."""
     from edgeclean.bench.paper import write_unet
 
@@ -106,31 +101,31 @@ def paper_network(like: Backend, folder: Path, runs: int) -> dict[str, float]:
         from edgeclean.inference.trt_build import build_engine
 
         build_engine(model, folder)
-    with closing(
-        open_backend(Network(model=model, backend="tensorrt" if on_gpu else "cpu", engines=folder))
-    ) as backend:
-        tensor, marks = backend.info.reference_input(), []
-        for _ in range(runs + 1):
-            backend.infer(tensor)
-            marks.append(time.perf_counter())
-    return spread_ms(np.diff(marks))
+    backend = open_backend(Network(model=model, backend="tensorrt" if on_gpu else "cpu", engines=folder))
+    verify(backend, 1)  # the first run is slow
+    return backend
 
 
 def bench(network: Network, seconds: float, paper: bool) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         profile = virtual_profile(Path(scratch), PAPER_LENS, network=network.model_dump(exclude_none=True))
         figures = {"daemon": whole_daemon(profile, PAPER_LENS, seconds)}  # first, before anything else takes memory
-        with closing(open_backend(network, "segmenter")) as backend:
-            frames = round(seconds * FRAME_RATE)
-            for street in ("clean", "leafy"):
-                figures[street] = stages(backend, profile, PAPER_LENS, street == "leafy", frames)
-            if paper:
-                figures["paper"] = paper_network(backend, Path(scratch), 3)
-                figures["times_faster"] = {
-                    part: round(
-                        figures["paper"]["median_ms"]
-                        / max(figures[street][part]["median_ms"] for street in ("clean", "leafy"))
-                    )
-                    for part in ("frame", "outside_network")
-                }
-            return {"backend": backend.name, **figures}
+        backend = stack.enter_context(closing(open_backend(network, "segmenter")))
+        rival = stack.enter_context(closing(paper_network(backend, Path(scratch)))) if paper else None
+        loops = {street: Loop(PAPER_LENS, street == "leafy") for street in ("clean", "leafy")}
+        spans: dict[str, list[dict[str, float]]] = {street: [] for street in loops}
+        rival_s = []
+        for _ in range(_ROUNDS):  # in turns, because a machine's speed drifts
+            for street, loop in loops.items():
+                spans[street] += stages(backend, profile, loop, round(seconds * FRAME_RATE / _ROUNDS))
+            rival_s += [verify(rival, 1).median_ms / 1000] if rival else []
+        for street, rows in spans.items():
+            figures[street] = {stage: spread_ms([row[stage] for row in rows]) for stage in rows[0]}
+        if rival:
+            figures["paper"] = spread_ms(rival_s)
+            slower = {
+                stage: max(figures[street][stage]["median_ms"] for street in loops)
+                for stage in ("frame", "outside_network")
+            }
+            figures["times_faster"] = {stage: round(figures["paper"]["median_ms"] / ms) for stage, ms in slower.items()}
+        return {"backend": backend.name, **figures}

@@ -157,7 +157,7 @@ class _Band:
         """Half as wide: the mean of each two neighbouring groups of bytes, a group being one `unit` long."""
         height, width = picture.shape[:2]
         halves = [self._spare(height, width // 2, *picture.shape[2:], use=side) for side in ("even", "odd")]
-        pairs = picture.reshape(height, -1).view(unit).reshape(height, -1, 2)
+        pairs: np.ndarray = picture.reshape(height, -1).view(unit).reshape(height, -1, 2)
         cv2.split(pairs, [half.reshape(height, -1).view(unit) for half in halves])
         return self._mean(*halves)
 
