@@ -27,7 +27,7 @@ from edgeclean.pilot import Pilot
 from edgeclean.vision.calibration import Calibration
 from edgeclean.vision.perception import Perception
 
-THOROUGHNESS = (0, 0.25, 0.5, 0.625, 0.75, 1)
+THOROUGHNESS = (0.2, 0.4, 0.5, 0.6, 0.7)
 
 
 class Variant:

@@ -23,6 +23,8 @@ from edgeclean.vision.topview import PIXEL_M, TopView, place
 _CELL_PX = round(CELL_M / PIXEL_M)
 # Frames disagree about a place by a cell or so. Spreading each sighting lets them still add up.
 SPREAD = np.ones((3, 3), np.uint8)
+_FUSED = 0.7
+"""Agreement among frames removes chance alarms, so the buffer can believe logits this much fainter than one photo."""
 _FAR_WEIGHT = 0.2
 _THRIFTY_CM2 = 60.0
 
@@ -68,7 +70,7 @@ class RoadEyes:
     def layers(self, logits: np.ndarray, weights: np.ndarray) -> np.ndarray:
         rows, columns = weights.shape
         peaks = cv2.dilate(logits.reshape(rows, _CELL_PX, -1).max(axis=1), np.ones((1, _CELL_PX), np.uint8))
-        beliefs = belief(peaks[:, _CELL_PX // 2 :: _CELL_PX], self._info.threshold_logit, self._thoroughness)
+        beliefs = belief(peaks[:, _CELL_PX // 2 :: _CELL_PX], self._info.threshold_logit - _FUSED, self._thoroughness)
         np.greater(logits, self._info.threshold_logit, out=self._mask.view(bool))
         counts = self._mask.reshape(rows, _CELL_PX, -1).sum(axis=1, dtype=np.uint8).reshape(rows, columns, -1)
         area_cm2 = cv2.boxFilter(counts @ np.ones(_CELL_PX, np.float32), -1, (3, 3), normalize=False)
