@@ -29,6 +29,8 @@ def open_bus(settings: Can, filters: Sequence[Any] | None = None) -> can.BusABC:
         raise InputError(
             f"can.interface is {settings.interface!r}. Use one of {', '.join(sorted(can.VALID_INTERFACES))}."
         )
+    # Where python-can filters by itself, `recv(0)` gives up at the first unwanted frame and a backlog grows.
+    filters = filters if settings.interface == "socketcan" else None
     try:
         bus = can.Bus(settings.channel, settings.interface, ignore_config=True, can_filters=filters)
     except (can.CanError, OSError) as error:
@@ -74,10 +76,18 @@ class Link:
                 return
             if frame.is_error_frame and frame.arbitration_id & _BUS_OFF:
                 return self._fail("bus-off", stale=True)
+            if not self._wanted(frame):
+                continue
             # The kernel stamps by the wall clock, which may have stepped. The frame came since the last call.
             now_s = time.monotonic()
             since_s = frame.timestamp = min(max(now_s - (time.time() - frame.timestamp), since_s), now_s)
             yield frame
+
+    def _wanted(self, frame: can.Message) -> bool:
+        return not self._filters or any(
+            not (frame.arbitration_id ^ each["can_id"]) & each["can_mask"] and frame.is_extended_id == each["extended"]
+            for each in self._filters
+        )
 
     def send(self, frames: Sequence[can.Message]) -> None:
         try:

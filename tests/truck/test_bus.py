@@ -152,3 +152,13 @@ def test_a_wall_clock_step_cannot_make_a_frame_old_or_early(monkeypatch, step_s)
     (frame,) = link.receive()
     link.close()
     assert before_s <= frame.timestamp <= time.monotonic()
+
+
+def test_other_traffic_never_holds_a_wanted_frame_back(decoder):
+    link = Link(example_profile(can={"interface": "virtual", "channel": "busy"}).can, decoder.filters())
+    link.reopen(0)
+    with can.Bus("busy", "virtual") as other:
+        for number in [0x18F10000] * 80 + [0x18FEF100]:
+            other.send(can.Message(arbitration_id=number, data=bytes(8)))
+    assert [frame.arbitration_id for frame in link.receive()] == [0x18FEF100]
+    link.close()
