@@ -65,7 +65,7 @@ def core(hours=8):
 
 @contextmanager
 def daemon_on_a_bus(speed_mps, others_a_beat=0):
-    """Yields the daemon and the times of its requests. On a virtual bus, Python drops the traffic that a kernel would."""
+    """Yields the daemon and the times of its requests. Here Python drops the traffic that a kernel would."""
     with tempfile.TemporaryDirectory() as folder:
         profile, loop, times_s = virtual_profile(Path(folder), PAPER_LENS), Loop(PAPER_LENS), array("d")
         daemon = Daemon(profile, camera=lambda: SimulatedCamera(loop, lambda _: 0, FRAME_RATE))
