@@ -105,7 +105,7 @@ class Core:
 
     def nearest(self, motion: Motion) -> tuple[float, float] | None:
         """The range in metres and the bearing in radians, left positive, of the nearest confirmed litter ahead."""
-        world_m = motion.pose.place_m + self._around_m * cmath.exp(1j * motion.pose.heading_rad)
+        world_m = motion.pose.to_world(self._around_m)
         found = self._around_m[self.buffer.look(world_m, motion.time_s).litter]
         if not len(found):
             return None

@@ -10,13 +10,14 @@ from __future__ import annotations
 import cmath
 import math
 from collections import deque
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from edgeclean.core.signals import Reading, Signals
 from edgeclean.profile import Vehicle
 
+Points = TypeVar("Points", complex, np.ndarray)
 HISTORY_S = 10.0
 STILL_MPS = 0.03
 MOTION_INPUTS = ("speed", "steering", "yaw_rate", "gear", "reverse")
@@ -28,7 +29,7 @@ class Pose(NamedTuple):
     place_m: complex = 0j
     heading_rad: float = 0.0
 
-    def to_world(self, point_m: complex) -> complex:
+    def to_world(self, point_m: Points) -> Points:
         return self.place_m + point_m * cmath.exp(1j * self.heading_rad)
 
     def matrix(self) -> np.ndarray:

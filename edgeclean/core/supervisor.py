@@ -42,7 +42,8 @@ class Supervisor:
     def causes(self, motion: Motion, reversing: bool, outside: Sequence[Cause]) -> list[Cause]:
         """Every row that applies, in the table's order. `outside` are those that only the shell can see."""
         now_s, signals = motion.time_s, self._signals
-        found = {*outside, *self._driver(now_s), self._travel(motion, reversing), Cause.WATCHING}
+        driver = self._driver(now_s)
+        found = {*outside, *driver, self._travel(motion, reversing, switched_on=not driver), Cause.WATCHING}
         if self.resting:
             self._rested_s = now_s
         silent_s = now_s - self.pictures.time_s
@@ -67,7 +68,7 @@ class Supervisor:
             return [Cause.NO_SWITCH]
         return [] if switch == 1 else [Cause.SWITCH_OFF]
 
-    def _travel(self, motion: Motion, reversing: bool) -> Cause:
+    def _travel(self, motion: Motion, reversing: bool, switched_on: bool) -> Cause:
         now_s, signals, vehicle = motion.time_s, self._signals, self._profile.vehicle
         direction = [signals.sources[name] for name in ("gear", "reverse")]
         never_told = all(source.value is None for source in direction)
@@ -88,7 +89,7 @@ class Supervisor:
             return Cause.REVERSE
         if self._sweepable(motion):
             self._moved_s = now_s
-            if not self._driver(now_s):
+            if switched_on:
                 self._swept_s = signals.sources["speed"].time_s
             return Cause.WATCHING
         if self._too_fast:

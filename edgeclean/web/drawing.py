@@ -31,7 +31,7 @@ def memory_map(profile: Profile, buffer: LitterBuffer, decision: Decision) -> np
     turn = cmath.exp(1j * pose.heading_rad)
     ahead_m = _AHEAD_M - (np.arange(round((_AHEAD_M + _BEHIND_M) / CELL_M)) + 0.5) * CELL_M
     left_m = _SIDE_M - (np.arange(round(2 * _SIDE_M / CELL_M)) + 0.5) * CELL_M
-    ground = buffer.look(pose.place_m + (ahead_m[:, None] + 1j * left_m) * turn, decision.motion.time_s)
+    ground = buffer.look(pose.to_world(ahead_m[:, None] + 1j * left_m), decision.motion.time_s)
     cells = np.array([CLEAN, UNSEEN, MARK_BGR], np.uint8)[ground.unseen + 2 * ground.litter]
     picture = cv2.resize(cells, None, fx=_ZOOM, fy=_ZOOM, interpolation=cv2.INTER_NEAREST)
 
