@@ -11,10 +11,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edgeclean.drives.writer import DriveWriter
+from edgeclean.camera.frame import Frame
+from edgeclean.drives.writer import DriveWriter, encode
 from edgeclean.shifts.log import ShiftFile, header_line
 from edgeclean.sim.rig import virtual_profile
+from edgeclean.sim.route import Route, scatter
+from edgeclean.sim.scenery import Street
 from edgeclean.sim.truck import WIDE_LENS, example_profile, frames_due
+from edgeclean.vision.calibration import Calibration
 
 ENTRY = (
     '{"distance_m":101.5,"working_m":101.5,"working_s":30.0,"manual_s":0.0,"litter":4.0,"met":4.0,'
@@ -39,16 +43,23 @@ def pictures(folder, count):
     return folder
 
 
-def can_log(folder, seconds, tools=3):
+def can_log(folder, seconds, tools=3, megapixels=0):
     actuators = [
         {"name": str(n), "x_m": 2, "y_m": n / 4 - 1, "width_m": 1, "start_s": 1, "power_w": 1} for n in range(tools)
     ]
-    profile = virtual_profile(folder, WIDE_LENS, actuators=actuators)
+    zoom = (megapixels / 2.304) ** 0.5 or 1
+    lens = Calibration.pinhole(2048 * zoom, 3, 2.6, 30, (2 * round(960 * zoom), 2 * round(600 * zoom)))
+    profile = virtual_profile(folder, lens, actuators=actuators)
     writer, beats = DriveWriter(folder, profile), [frames_due(profile.vehicle, beat, 3, 0.01) for beat in range(5)]
     for beat in range(50 * seconds):
         for message in beats[beat % 5]:
             message.timestamp = beat / 50
         writer.add_messages(beats[beat % 5])
+    if megapixels:
+        route = Route(seconds, lambda _: 3)
+        street = Street(lens, route, scatter(route, 1, 10), leafy=True)
+        for time_s in np.arange(0, seconds, 0.1):
+            writer.add_frame(encode(Frame(time_s, street.picture(time_s)), time_s + 0.05, lossless=False))
     return folder
 
 
@@ -71,7 +82,8 @@ CASES = {
     "calibrate": lambda folder, times: ["calibrate", *marks(folder, 8 * times)],
     "replay": lambda folder, times: ["replay", can_log(folder, 360 * times), "--out", "out"],
     "tools": lambda folder, times: ["replay", can_log(folder, 120, min(3 * times, 18)), "--out", "out"],
-    "segment": lambda folder, times: ["segment", pictures(folder, 100 * times) / "images", "--out", "out"],
+    "camera": lambda folder, times: ["replay", can_log(folder, 20, 12, 0.5 * times), "--out", "out"],
+    "segment": lambda folder, times: ["segment", pictures(folder, 1000 * times) / "images", "--out", "out"],
     "detect": lambda folder, times: ["detect", pictures(folder, 30 * times) / "images", "--out", "out.json"],
     "eval": lambda folder, times: ["eval", pictures(folder, 30 * times)],
     "train": lambda folder, times: ["train", pictures(folder, 40 * times), "--steps", 5 * times, "--out", "out"],

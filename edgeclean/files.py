@@ -10,11 +10,16 @@ from typing import Iterator
 from edgeclean.errors import InputError
 
 
+def limited(path: Path, most_mb: float, remedy: str = "Check that it is the right file.") -> Path:
+    """`path`, unless it is too large to read whole. A missing file is left for its reader to report."""
+    if path.is_file() and path.stat().st_size > most_mb * 1e6:
+        raise InputError(f"{path} is over the limit of {most_mb:,} MB. {remedy}")
+    return path
+
+
 def read_text(path: Path, most_mb: float = 1) -> str:
     try:
-        if path.stat().st_size > most_mb * 1e6:
-            raise InputError(f"{path} is over the limit of {most_mb} MB. Check that it is the right file.")
-        return path.read_text("utf-8-sig")
+        return limited(path, most_mb).read_text("utf-8-sig")
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:

@@ -8,9 +8,10 @@ import cv2
 import numpy as np
 
 from edgeclean.errors import InputError
-from edgeclean.files import write_whole
+from edgeclean.files import limited, write_whole
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
+_MOST_MB = 400
 
 
 def list_pictures(folder: Path) -> list[Path]:
@@ -25,7 +26,7 @@ def list_pictures(folder: Path) -> list[Path]:
 
 def read_picture(path: Path, flags: int = cv2.IMREAD_COLOR) -> np.ndarray:
     try:
-        picture = cv2.imdecode(np.fromfile(path, np.uint8), flags)
+        picture = cv2.imdecode(np.fromfile(limited(path, _MOST_MB), np.uint8), flags)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
     except cv2.error:

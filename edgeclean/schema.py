@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from edgeclean.errors import InputError
+from edgeclean.files import limited
 
 CheckedT = TypeVar("CheckedT", bound="Checked")
 
@@ -29,7 +30,7 @@ def check(kind: type[CheckedT], data: Any, source: Path, remedy: str) -> Checked
 def load_json(kind: type[CheckedT], path: Path, remedy: str) -> CheckedT:
     """Read a stored file whose `version` is at most the default of that field in `kind`."""
     try:
-        data = json.loads(path.read_bytes())
+        data = json.loads(limited(path, 1).read_bytes())
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. {remedy}") from None
     except ValueError as error:

@@ -11,6 +11,7 @@ import cantools
 from cantools.database.can import Database, Message, Signal
 
 from edgeclean.errors import InputError
+from edgeclean.files import limited
 
 DEFAULT_DBC = Path(__file__).with_name("default.dbc")
 DEFAULT_SLOTS = 18
@@ -29,9 +30,8 @@ class Found(NamedTuple):
 
 
 def load(path: Path) -> Database:
+    limited(path, _MOST_MB, "Cut it down to the messages that you use.")
     try:
-        if path.stat().st_size > _MOST_MB * 1e6:
-            raise InputError(f"{path} is over the limit of {_MOST_MB} MB. Cut it down to the messages that you use.")
         database = cantools.database.load_file(path, database_format="dbc", encoding="utf-8-sig", strict=False)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check can.dbc in the profile.") from None

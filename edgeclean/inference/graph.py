@@ -8,74 +8,24 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from edgeclean.errors import InputError
-from edgeclean.inference.model import REMEDY, ModelInfo
+from edgeclean.files import limited
+from edgeclean.inference.model import MOST_MB, REMEDY, ModelInfo
 
-_OPERATORS = frozenset(
-    [
-        "Abs",
-        "Add",
-        "ArgMax",
-        "AveragePool",
-        "BatchNormalization",
-        "Cast",
-        "Clip",
-        "Concat",
-        "Constant",
-        "ConstantOfShape",
-        "Conv",
-        "ConvTranspose",
-        "DepthToSpace",
-        "Div",
-        "Equal",
-        "Exp",
-        "Expand",
-        "Flatten",
-        "Floor",
-        "Gather",
-        "Gemm",
-        "GlobalAveragePool",
-        "HardSigmoid",
-        "Identity",
-        "LeakyRelu",
-        "MatMul",
-        "Max",
-        "MaxPool",
-        "Min",
-        "Mul",
-        "Neg",
-        "PRelu",
-        "Pad",
-        "Pow",
-        "Range",
-        "ReduceMax",
-        "ReduceMean",
-        "ReduceSum",
-        "Relu",
-        "Reshape",
-        "Resize",
-        "Shape",
-        "Sigmoid",
-        "Slice",
-        "Softmax",
-        "SpaceToDepth",
-        "Split",
-        "Sqrt",
-        "Squeeze",
-        "Sub",
-        "Tanh",
-        "TopK",
-        "Transpose",
-        "Unsqueeze",
-        "Where",
-    ]
-)
+_OPERATORS = {
+    "Abs", "Add", "ArgMax", "AveragePool", "BatchNormalization", "Cast", "Clip", "Concat", "Constant",
+    "ConstantOfShape", "Conv", "ConvTranspose", "DepthToSpace", "Div", "Equal", "Exp", "Expand", "Flatten", "Floor",
+    "Gather", "Gemm", "GlobalAveragePool", "HardSigmoid", "Identity", "LeakyRelu", "MatMul", "Max", "MaxPool",
+    "Min", "Mul", "Neg", "PRelu", "Pad", "Pow", "Range", "ReduceMax", "ReduceMean", "ReduceSum", "Relu", "Reshape",
+    "Resize", "Shape", "Sigmoid", "Slice", "Softmax", "SpaceToDepth", "Split", "Sqrt", "Squeeze", "Sub", "Tanh",
+    "TopK", "Transpose", "Unsqueeze", "Where",
+}  # fmt: skip
 _TYPES = ("FLOAT", "FLOAT16", "DOUBLE", "INT8", "INT32", "INT64", "BOOL")
 _NEWEST_OPSET, _NEWEST_IR = 13, 9
 
 
 def read_graph(path: Path) -> tuple[onnx.ModelProto, ModelInfo]:
     try:
-        model = onnx.load_from_string(path.read_bytes())
+        model = onnx.load_from_string(limited(path, MOST_MB).read_bytes())
     except (OSError, DecodeError):
         raise InputError(f"{path} is missing, damaged or not an ONNX file. {REMEDY}") from None
     return model, ModelInfo.from_metadata({entry.key: entry.value for entry in model.metadata_props}, path)

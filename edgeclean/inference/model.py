@@ -11,12 +11,14 @@ import numpy as np
 from pydantic import Field
 
 from edgeclean.errors import BadOutputError, InputError
+from edgeclean.files import limited
 from edgeclean.schema import Checked, check_versioned
 
 SHIPPED = Path(__file__).parent.parent / "models"
 ROAD, WATER = SHIPPED / "road.onnx", SHIPPED / "water.onnx"
 METADATA_KEY = "edgeclean"
 REMEDY = "Make the model with `edgeclean export`."
+MOST_MB = 1000
 AGREEMENT = 0.05
 """The most that an engine may disagree with its reference. FP16 costs about a tenth of this."""
 _REFERENCE_VALUES = 512
@@ -92,7 +94,7 @@ def finite(output: np.ndarray) -> np.ndarray:
 
 def model_path(model: str | Path) -> Path:
     """`road` and `water` name the shipped models."""
-    return {"road": ROAD, "water": WATER}.get(str(model), Path(model))
+    return limited({"road": ROAD, "water": WATER}.get(str(model), Path(model)), MOST_MB)
 
 
 class Backend(Protocol):

@@ -12,8 +12,10 @@ import numpy as np
 
 from edgeclean.core.ledger import TOOL_FIELDS
 from edgeclean.errors import InputError
+from edgeclean.files import limited
 
 FORMAT, VERSION = "edgeclean shift", 1
+_MOST_MB = 50
 _SUMS = ("distance_m", "working_m", "working_s", "manual_s", "litter", "met")
 
 
@@ -25,7 +27,7 @@ class Shift(NamedTuple):
 
 def read_shift(path: Path) -> Shift | None:
     """A power cut can leave the last line cut short, and it is skipped. None if not even the header was written."""
-    lines = path.read_bytes().splitlines()
+    lines = limited(path, _MOST_MB).read_bytes().splitlines()
     records = []
     for number, line in enumerate(lines, start=1):
         try:

@@ -10,7 +10,8 @@ from edgeclean.core.buffer import CELL_M, Sighting
 from edgeclean.core.control import Blind
 from edgeclean.core.faults import Cause
 from edgeclean.core.odometry import Motion, Pose
-from edgeclean.inference.model import ModelInfo
+from edgeclean.errors import InputError
+from edgeclean.inference.model import REMEDY, ModelInfo
 from edgeclean.profile import Profile
 from edgeclean.vision.calibration import Calibration
 from edgeclean.vision.eyes import MARK_BGR, belief
@@ -37,6 +38,11 @@ def cell_weights(in_view: np.ndarray) -> np.ndarray:
 
 class RoadEyes:
     def __init__(self, calibration: Calibration, profile: Profile, info: ModelInfo) -> None:
+        if info.pixel_m != PIXEL_M:
+            raise InputError(
+                f"network.model is for {100 * info.pixel_m:g} cm a pixel, and the top view has {100 * PIXEL_M:g}. "
+                f"{REMEDY}"
+            )
         window = place(calibration, info.shape_px, profile.top_view.near_m, profile.top_view.centre_y_m)
         self.top_view = TopView(calibration, window)
         self._info, self._thoroughness = info, profile.thoroughness

@@ -135,3 +135,8 @@ def test_a_knocked_camera_is_noticed(road, knock_deg):
     results = list(watch(road, np.arange(80) / 10, sway=lambda t: knocked if t > 1.5 else np.eye(3)))
     assert not any(isinstance(result, Blind) for result in results[:15])
     assert results[-1] == Blind(7.9, Cause.KNOCKED)
+
+
+def test_a_model_for_another_scale_is_refused():
+    with pytest.raises(InputError, match="2 cm a pixel"):
+        RoadEyes(SMALL_CAMERA, example_profile(), INFO.model_copy(update={"pixel_m": 0.02}))

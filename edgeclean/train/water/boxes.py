@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from edgeclean.errors import InputError
+from edgeclean.files import limited, read_text
 from edgeclean.pictures import list_pictures, read_picture
 from edgeclean.train.datasets import coco_picture_path, read_coco
 
@@ -69,14 +70,14 @@ def _read_folder(root: Path) -> list[Boxed]:
 
 
 def _lines(path: Path) -> list[str]:
-    return [line.strip() for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
+    return [line.strip() for line in read_text(path).splitlines() if line.strip()]
 
 
 def _voc(path: Path) -> list[tuple[str, list[float]]]:
     corners = ("xmin", "ymin", "xmax", "ymax")
     return [
         (item.findtext("name", "litter").strip(), [float(item.findtext(f"bndbox/{key}", "")) for key in corners])
-        for item in ElementTree.parse(path).iterfind("object")
+        for item in ElementTree.parse(limited(path, 1)).iterfind("object")
     ]
 
 
