@@ -16,6 +16,7 @@ CELLS = 1 << _BITS
 REACH_M = CELLS * CELL_M / 2
 """Ground within this distance of the truck never shares a cell."""
 _FADE_S = 2.0
+_TO_CELLS = np.diag([1 / CELL_M, 1 / CELL_M, 1])
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class LitterBuffer:
 
     def add(self, sighting: Sighting, pose: Pose) -> None:
         rows, columns = sighting.layers.shape[:2]
-        to_cells = np.diag([1 / CELL_M, 1 / CELL_M, 1]) @ pose.matrix() @ sighting.to_ground
+        to_cells = _TO_CELLS @ pose.matrix() @ sighting.to_ground
         corners = to_cells @ np.array([[-1, columns, -1, columns], [-1, -1, rows, rows], [1, 1, 1, 1]])
         corners = corners[:2] / corners[2]
         low = np.floor(corners.min(axis=1))
@@ -63,11 +64,13 @@ class LitterBuffer:
         y, x = np.divmod(seen, size[0])
         index, lap = _address(x + int(low[0]), y + int(low[1]))
 
-        age_s = np.maximum(sighting.time_s - self._seen_s[index], 0).astype(np.float32)
-        total = weight + self._weight[index] * np.exp(-age_s / self.fade_s) * self._known(index, lap, sighting.time_s)
+        age_s = np.maximum(sighting.time_s - self._seen_s.take(index), 0).astype(np.float32)
+        kept = np.exp(age_s * (-1 / self.fade_s)) * self._known(index, lap, sighting.time_s)
+        total = weight + self._weight.take(index) * kept
         share = weight / total
-        self._belief[index] += share * (belief - self._belief[index])
-        self._area[index] += share * (area - self._area[index])
+        for means, values in ((self._belief, belief), (self._area, area)):
+            before = means.take(index)
+            means[index] = before + share * (values - before)
         self._weight[index], self._seen_s[index], self._lap[index] = total, sighting.time_s, lap
 
     def look(self, world_m: np.ndarray, now_s: float) -> Ground:
@@ -83,4 +86,4 @@ class LitterBuffer:
 
 
 def _address(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return (x & CELLS - 1) << _BITS | y & CELLS - 1, (x >> _BITS << 32) + (y >> _BITS)
+    return (y & CELLS - 1) << _BITS | x & CELLS - 1, (x >> _BITS << 32) + (y >> _BITS)

@@ -34,17 +34,18 @@ class RoadFlow:
         self._usable = cv2.erode(in_view, whole, borderValue=(0,)) > 0
         rows, columns = in_view.shape
         spots = [(columns // 2 + side, row) for row in np.linspace(0.2 * rows, 0.91 * rows, 3) for side in (-32, 32)]
-        self._spots = np.array(spots, int)
-        self.spots_m = project(self._to_ground, self._spots)
+        self._spots = np.array(spots, int).tolist()
+        self.spots_m = project(self._to_ground, np.array(self._spots))
 
     def match(self, before: np.ndarray, now: np.ndarray, expected: np.ndarray, reach_m: np.ndarray) -> np.ndarray:
         """[pairs, (before, now), (x, y)] of the same ground in two `grain` pictures, where it appears to be.
 
-        `expected` is the homography foreseen from before to now; each spot is sought within `reach_m` of it.
+        `expected` is the homography foreseen from now back to before; each spot is sought within `reach_m` of it.
         """
-        back = self._from_ground @ np.linalg.inv(expected) @ self._to_ground
+        back = self._from_ground @ expected @ self._to_ground
         (tall, wide), pairs = _HALF_PATCH, []
-        for (column, row), origin, reach in zip(self._spots.tolist(), project(back, self._spots), reach_m / STEP_M):
+        origins = cv2.perspectiveTransform(np.array([self._spots], float), back)[0].tolist()
+        for (column, row), origin, reach in zip(self._spots, origins, (reach_m / STEP_M).tolist()):
             inside = 0 <= origin[1] < len(now) and 0 <= origin[0] < now.shape[1]
             if not (inside and self._usable[row, column] and self._usable[int(origin[1]), int(origin[0])]):
                 continue
@@ -60,7 +61,7 @@ class RoadFlow:
                     top + tall + y + _peak(likeness[y - 1 : y + 2, x]),
                 )
                 pairs.append((origin, found))
-        return project(self._to_ground, np.array(pairs).reshape(-1, 2, 2))
+        return np.array(pairs).reshape(-1, 2, 2) @ self._to_ground[:2, :2].T + self._to_ground[:2, 2]
 
 
 def _peak(three: np.ndarray) -> float:

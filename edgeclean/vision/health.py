@@ -40,7 +40,7 @@ class RoadHealth:
                 self._change = self._around(cv2.absdiff(detail, self._earlier))
             self._earlier, self._since_m = detail, 0.0
         light, texture = self._around(coarse), self._around(np.abs(detail))
-        least = _LEAST_GRAIN * np.clip(light / 100, 0.7, 1)
+        least = _LEAST_GRAIN / 100 * np.minimum(np.maximum(light, 70), 100)
         plain = (texture < least) | (light < _DARK) | (light > _BRIGHT)
         still = self._change < np.maximum(least, 0.25 * texture)
         hidden = (plain | still) & (self._judged > 0)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 
+import cv2
 import numpy as np
 
 from edgeclean.core.odometry import Pose
@@ -24,12 +25,15 @@ _LONGEST_GAP_S = 0.3
 _LOST_M = 12.0
 _NOW, _BEFORE, _LEVEL, _SCALE, _YAW = range(5)
 _START_SPREAD = np.array([math.radians(1), 0, math.radians(0.7), 0.03, math.radians(0.3)])
-_WANDER_PER_ROOT_S = np.array([0, 0, math.radians(0.03), 0.0005, math.radians(0.1)])
+_WANDER_PER_S = np.diag([0, 0, math.radians(0.03), 0.0005, math.radians(0.1)]) ** 2
+_CARRIED = np.eye(5)[[_NOW, _NOW, _LEVEL, _SCALE, _YAW]]
+_NUDGES = _NUDGE * np.eye(6, 5, -1)
 
 
 class PitchTracker:
     def __init__(self, mount: Mount, flow: RoadFlow) -> None:
         self._mount, self._flow = mount, flow
+        self._lever_m = mount.height_m + (flow.spots_m[:, 0] - mount.x_m) ** 2 / mount.height_m
         self._state, self._spread = np.zeros(5), np.diag(_START_SPREAD**2)
         self._before: np.ndarray | None = None
         self._lost_m = self._lasting_rad = 0.0
@@ -58,29 +62,25 @@ class PitchTracker:
         self._predict(min(elapsed_s, 2.0))
         if before is None or grain is None or elapsed_s > _LONGEST_GAP_S:
             return np.empty((0, 2, 2))
-        mount, state, moved = self._mount, self._state, np.linalg.inv(step.matrix())
-        expected = np.linalg.inv(mount.turned(state[_BEFORE])) @ moved @ mount.turned(state[_BEFORE])
-        lever_m = mount.height_m + (self._flow.spots_m[:, 0] - mount.x_m) ** 2 / mount.height_m
-        reach_m = 0.08 + 0.3 * abs(step.place_m) + lever_m * 0.12 * min(elapsed_s, 0.12)
+        earlier_rad = self.earlier_pitch_rad
+        expected = self._mount.turned(-earlier_rad) @ step.matrix() @ self._mount.turned(earlier_rad)
+        reach_m = 0.08 + 0.3 * abs(step.place_m) + self._lever_m * (0.12 * min(elapsed_s, 0.12))
         pairs = self._correct(self._flow.match(before, grain, expected, reach_m), step)
         self._lost_m = min(max(self._lost_m + abs(step.place_m) * (-3 if len(pairs) else 1), 0), 1.5 * _LOST_M)
         self._lasting_rad += (self.pitch_rad - self._lasting_rad) * min(elapsed_s, 1.0)
         return pairs
 
     def _predict(self, elapsed_s: float) -> None:
-        kept, change = math.exp(-elapsed_s / _NOD_S), np.eye(5)
-        change[_NOW, [_NOW, _LEVEL]] = kept, 1 - kept
-        change[_BEFORE, [_NOW, _BEFORE]] = 1, 0
-        noise = _WANDER_PER_ROOT_S**2 * elapsed_s
-        noise[_NOW] = _NOD_RAD**2 * (1 - kept**2)
-        self._state, self._spread = change @ self._state, change @ self._spread @ change.T + np.diag(noise)
+        kept, change, noise = math.exp(-elapsed_s / _NOD_S), _CARRIED.copy(), _WANDER_PER_S * elapsed_s
+        change[_NOW, _NOW], change[_NOW, _LEVEL], noise[_NOW, _NOW] = kept, 1 - kept, _NOD_RAD**2 * (1 - kept**2)
+        self._state, self._spread = change @ self._state, change @ self._spread @ change.T + noise
 
     def _correct(self, pairs: np.ndarray, step: Pose) -> np.ndarray:
         """An iterated update, which drops the worst pair until the rest agree."""
         state, distance_m, rounds = self._state, step.place_m.real, 0
         while len(pairs) >= 4:
             before, now = (pairs @ (1, 1j)).T
-            tried = (state + _NUDGE * np.eye(6, 5, -1)).T[..., None]
+            tried = (state + _NUDGES).T[..., None]
             place_m = step.place_m + distance_m * (tried[_SCALE] + 1j * tried[_YAW])
             foreseen = self._mount.foresee(before, tried[_BEFORE], place_m, step.heading_rad, tried[_NOW]).view(float)
             slopes = (foreseen[1:] - foreseen[0]).T / _NUDGE
@@ -94,7 +94,7 @@ class PitchTracker:
             shared = np.array(errors).view(float)
             noise = shared.T @ shared + _MATCH_M**2 * np.eye(2 * len(now))
             surprise = pairs[:, 1].ravel() - foreseen[0] + slopes @ (state - self._state)
-            weights = np.linalg.inv(slopes @ self._spread @ slopes.T + noise)
+            weights = cv2.invert(slopes @ self._spread @ slopes.T + noise, flags=cv2.DECOMP_CHOLESKY)[1]
             gain = self._spread @ slopes.T @ weights
             state, rounds = self._state + gain @ surprise, rounds + 1
             left_m = np.abs(_MATCH_M**2 * weights @ surprise).reshape(-1, 2).max(axis=1)

@@ -145,9 +145,12 @@ class _Band:
         # OpenCV's vector code is twice as fast on four channels as on three.
         code = TO_BGRA[frame.layout]
         picture = picture if code is None else cv2.cvtColor(picture, code, dst=self._spare(*picture.shape[:2], 4))
-        for _ in range(down):
+        for _ in range(min(across, down)):
+            half = self._spare(len(picture) // 2, picture.shape[1] // 2, 4)
+            picture = cv2.resize(picture, half.shape[1::-1], dst=half, interpolation=cv2.INTER_AREA)
+        for _ in range(down - across):
             picture = self._mean(picture[::2], picture[1::2])
-        for _ in range(across):
+        for _ in range(across - down):
             picture = self._narrowed(picture, np.int32)
         flat, grey = self._spare(*self._maps[0].shape, 4, use="flat"), (OUT_OF_VIEW,) * 4
         cv2.remap(picture, self._maps[0], self._maps[1], cv2.INTER_LINEAR, dst=flat, borderValue=grey)
