@@ -48,7 +48,9 @@ uninstall wheels:
 # The shipped models, from the public collection in DATA. docs/training.md describes it.
 road-model: .venv/.test
 	$(BIN)/edgeclean train $(DATA) --preset road --out runs/road
-	$(BIN)/edgeclean export runs/road --out edgeclean/models/road.onnx
+	$(BIN)/edgeclean export runs/road --out runs/road/first.onnx
+	$(BIN)/edgeclean train $(DATA) --preset road-mined --start-from runs/road/first.onnx --out runs/road-mined
+	$(BIN)/edgeclean export runs/road-mined --out edgeclean/models/road.onnx
 
 water-model: .venv/.test
 	$(BIN)/edgeclean train $(DATA) --preset water --out runs/water

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Data = Annotated[Path, typer.Argument(help="A COCO .json file, or a folder with images/ beside masks/ or labels/.")]
 Steps = Annotated[Optional[int], typer.Option()]
 Workers = Annotated[Optional[int], typer.Option(min=0, help="Processes that compose scenes.")]
-_PRESETS = "finetune, paper, road or teacher; for boxes, water-finetune, water-paper or water."
+_PRESETS = "finetune, paper, road, road-mined or teacher; for boxes, water-finetune, water-paper or water."
 _NETWORKS = "compact, unet-256, unet-512, unet-1024, lraspp, or float-n, -s, -m, -l or -x."
 
 

@@ -14,18 +14,21 @@ from edgeclean.train.datasets import VOID, Labelled
 from edgeclean.train.scenes.canvas import Canvas, between
 
 
-def to_rgb(pictures: Tensor) -> Tensor:
-    """[N, H, W, BGR] bytes to [N, RGB, H, W] floats."""
-    return pictures.permute(0, 3, 1, 2).contiguous().flip(1).float()
+def normalised(pictures: Tensor) -> Tensor:
+    """[N, H, W, BGR] bytes to a network's input, [N, RGB, H, W]."""
+    mean, scale = (ModelInfo.model_fields[name].default for name in ("mean", "scale"))
+    return torch.stack(pictures.unbind(3)[::-1], 3).float().sub_(mean).mul_(scale).permute(0, 3, 1, 2)
 
 
-def normalised(rgb: Tensor) -> Tensor:
-    image = (rgb - ModelInfo.model_fields["mean"].default) * ModelInfo.model_fields["scale"].default
-    return image.contiguous(memory_format=torch.channels_last)
+def turned(*batches: Tensor) -> list[Tensor]:
+    """Square [N, H, W, ...] batches, all flipped and transposed alike at random: ground has no up."""
+    flips, across = [axis for axis in (1, 2) if torch.rand(()) < 0.5], bool(torch.rand(()) < 0.5)
+    return [(batch.transpose(1, 2) if across else batch).flip(flips).contiguous() for batch in batches]
 
 
-def relit(rgb: Tensor) -> Tensor:
-    """[N, 3, H, W] from 0 to 255, under other light: dusk, street lamps, haze, a mono sensor, noise."""
+def relit(pictures: Tensor) -> Tensor:
+    """[N, H, W, BGR] bytes under other light: dusk, street lamps, haze, a mono sensor, noise."""
+    rgb = pictures.permute(0, 3, 1, 2).contiguous().flip(1).float()
 
     def normal(spread: float, channels: int = 1) -> Tensor:
         return spread * torch.randn(len(rgb), channels, 1, 1, device=rgb.device)
@@ -44,7 +47,8 @@ def relit(rgb: Tensor) -> Tensor:
     x = x.clamp_(0.5, 255).div_(255).log_().mul_(normal(0.15).exp()).add_(gain).exp_().mul_(255)
     mean = x.mean(dim=(1, 2, 3), keepdim=True)
     x = torch.lerp(mean, x, normal(0.15).exp())
-    return x.addcmul_(torch.randn_like(x[:1]), normal(2.2) * sometimes(0.5)).clamp_(0, 255)
+    x.addcmul_(torch.randn_like(x[:1]), normal(2.2) * sometimes(0.5)).clamp_(0, 255)
+    return x.round_().byte().flip(1).permute(0, 2, 3, 1)
 
 
 def as_in_paper(rng: Generator, photo: Labelled, size: int) -> Canvas:

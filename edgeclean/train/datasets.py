@@ -6,12 +6,13 @@ import json
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Iterator, Sequence
 
 import cv2
 import numpy as np
 
 from edgeclean.errors import InputError
+from edgeclean.files import limited
 from edgeclean.pictures import list_pictures, read_picture
 
 CLEAN, LITTER, UNKNOWN, VOID, SPECKLED = range(5)
@@ -26,6 +27,8 @@ class Labelled:
     picture: np.ndarray
     label: np.ndarray
     px_per_cm: float = 1.0
+    sights: Sequence[Sequence[float]] = ()
+    """The (x, y) of things that a random crop would meet too seldom."""
 
 
 def read_labelled(source: Path) -> Iterator[Labelled]:
@@ -50,7 +53,7 @@ def read_labelled(source: Path) -> Iterator[Labelled]:
 def read_coco(path: Path) -> list[tuple[dict[str, Any], list[dict[str, Any]]]]:
     """Each image record with its annotations, which gain their `category` record."""
     try:
-        coco = json.loads(path.read_bytes())
+        coco = json.loads(limited(path, 500).read_bytes())
         categories = {category["id"]: category for category in coco.get("categories", [])}
         notes = defaultdict(list)
         for note in coco.get("annotations", []):

@@ -15,8 +15,8 @@ from torch import Tensor, nn
 from edgeclean.errors import EdgecleanError, InputError
 from edgeclean.files import write_whole
 from edgeclean.inference.model import METADATA_KEY, ModelInfo, sampled
+from edgeclean.train.networks.layers import litter_logits
 from edgeclean.train.networks.store import load_trained
-from edgeclean.train.segmenting import litter_logits
 from edgeclean.vision.topview import SHAPE_PX
 
 _DETECTOR_SHAPE_PX = (544, 960)

@@ -18,7 +18,9 @@ from torch.utils.data import DataLoader, Dataset
 
 from edgeclean.errors import InputError
 from edgeclean.files import replacing
+from edgeclean.train.augment import relit
 from edgeclean.train.networks import store
+from edgeclean.train.optimisers import optimiser_for
 from edgeclean.train.pool import Pool
 from edgeclean.train.recipe import Recipe
 
@@ -60,7 +62,7 @@ def train(task: Task, recipe: Recipe, out: Path, workers: int) -> Iterator[tuple
         source = recipe.start_from or out
         store.adopt(network, state["network"] if state["step"] else store.read_weights(source), source)
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    average, optimiser = copy.deepcopy(network), _optimiser(network, recipe)
+    average, optimiser = copy.deepcopy(network), optimiser_for(network, recipe)
     if state["step"]:
         average.load_state_dict(state["average"])
         optimiser.load_state_dict(state["optimiser"])
@@ -71,6 +73,7 @@ def train(task: Task, recipe: Recipe, out: Path, workers: int) -> Iterator[tuple
     pool = Pool(batch, recipe.reuse, steps)
     scenes = _Scenes(task, (recipe.seed, rank), lambda step: pool.wanted(step - first))
     cv2.setNumThreads(1)
+    torch.set_flush_denormal(True)  # a confident network has many such gradients, and each stalls a CPU
     loader = DataLoader(
         scenes,
         batch_size=None,
@@ -85,11 +88,12 @@ def train(task: Task, recipe: Recipe, out: Path, workers: int) -> Iterator[tuple
         torch.manual_seed((recipe.seed * 1009 + rank) * 10_000_019 + step)
         for group in optimiser.param_groups:
             group["lr"] = recipe.learning_rate * (_rate(step, steps) if recipe.decay else 1)
-        drawn = pool.draw(pictures.to(device, non_blocking=True), targets.to(device, non_blocking=True))
+        pictures, targets = (part.to(device, non_blocking=True) for part in (pictures, targets))
+        drawn = pool.draw(relit(pictures) if recipe.detects or recipe.scenes != "paper" else pictures, targets)
         with torch.autocast(device.type, torch.bfloat16, enabled=halved):
             loss, hardness = task.loss(shared, *drawn)
         pool.rate(hardness)
-        optimiser.zero_grad()
+        network.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 5.0)
         optimiser.step()
@@ -131,21 +135,11 @@ def _resumed(out: Path, recipe: Recipe) -> dict[str, Any] | None:
     if not (out / store.CHECKPOINT).exists():
         return None
     state = store.read_checkpoint(out)
-    before = Recipe.model_validate(state["recipe"])
-    changed = [key for key, value in recipe if value != getattr(before, key) and key not in ("steps", "epochs")]
+    now = recipe.model_dump(mode="json")
+    changed = [key for key, value in state["recipe"].items() if value != now[key] and key not in ("steps", "epochs")]
     if changed:
         raise InputError(f"{out} holds a run with another {' and '.join(changed)}. Choose a new --out folder.")
     return state
-
-
-def _optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
-    weights = [tensor for tensor in network.parameters() if tensor.ndim > 1]
-    others = [tensor for tensor in network.parameters() if tensor.ndim <= 1]
-    decay = {"adamw": 0.03, "adam": 0.0, "sgd": 5e-4}[recipe.optimiser]
-    groups = [{"params": weights, "weight_decay": decay}, {"params": others, "weight_decay": 0.0}]
-    if recipe.optimiser == "sgd":
-        return torch.optim.SGD(groups, momentum=0.937, nesterov=True)
-    return torch.optim.AdamW(groups, betas=(0.9, 0.99 if decay else 0.999))
 
 
 def _rate(step: int, steps: int) -> float:

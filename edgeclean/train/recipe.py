@@ -29,7 +29,7 @@ class Recipe(Checked):
     steps: PositiveInt = 3000
     epochs: Optional[PositiveInt] = None
     """Replaces `steps`, once the number of pictures is known."""
-    optimiser: Literal["adamw", "adam", "sgd"] = "adamw"
+    optimiser: Literal["adamw", "adam", "sgd", "muon"] = "adamw"
     learning_rate: PositiveFloat = 2e-3
     decay: bool = True
     """Warm the learning rate up, then lower it along a cosine."""
@@ -38,6 +38,8 @@ class Recipe(Checked):
     reuse: PositiveInt = 1
     """Each scene is trained on about this often, and those with false alarms or misses more."""
     start_from: Optional[Path] = None
+    mined: bool = False
+    """Look for the false alarms of `start_from` first, and fill the scenes with them."""
     teacher: Optional[Path] = None
     seed: int = Field(default=0, ge=0)
 
@@ -47,8 +49,12 @@ class Recipe(Checked):
 
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "finetune": {"start_from": ROAD, "learning_rate": 1e-4, "reuse": 2},
+    "finetune": {"start_from": ROAD, "mined": True, "learning_rate": 1e-4, "reuse": 2},
     "road": {"scenes": "collection", "crop_px": 160, "steps": 42_000, "learning_rate": 2.5e-3, "reuse": 3},
+    "road-mined": {
+        "scenes": "collection", "start_from": ROAD, "mined": True, "crop_px": 128, "batch": 48, "steps": 38_000,
+        "optimiser": "muon", "learning_rate": 1.1e-3, "reuse": 3,
+    },
     "teacher": {
         "network": "teacher", "scenes": "collection", "batch": 128, "steps": 6000, "learning_rate": 6e-4, "reuse": 4,
     },

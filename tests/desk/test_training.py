@@ -13,14 +13,15 @@ from edgeclean.cli import training
 from edgeclean.errors import InputError
 from edgeclean.inference.graph import check_for_tensorrt_82, read_graph
 from edgeclean.train import loop
-from edgeclean.train.datasets import read_labelled
+from edgeclean.train.datasets import CLEAN, LITTER, SPECKLED, UNKNOWN, Labelled, read_labelled
+from edgeclean.train.losses import by_the_piece, weighted_cross_entropy
+from edgeclean.train.mining import false_alarms
 from edgeclean.train.networks.compact import Compact
 from edgeclean.train.networks.layers import fold
 from edgeclean.train.networks.store import read_checkpoint
 from edgeclean.train.networks.unet import MiniUNet
 from edgeclean.train.pool import Pool
 from edgeclean.train.recipe import from_preset
-from edgeclean.train.segmenting import weighted_cross_entropy
 from edgeclean.train.tasks import task_for
 from tests.helpers import edgeclean
 
@@ -75,6 +76,31 @@ def test_folding_changes_nothing_but_leaves_plain_convolutions():
     assert not any(isinstance(layer, torch.nn.BatchNorm2d) for layer in network.modules())
 
 
+def test_a_batch_laid_edge_to_edge_gives_each_scene_its_own_answer():
+    network, image = fold(Compact()).train(), torch.randn(6, 3, 32, 64)
+    network._logits = lambda sheet: sheet[:, 1:2]
+    assert torch.equal(network(image), image[:, 1:2])
+
+
+def test_a_stub_missed_or_one_false_pixel_costs_far_more_than_its_area():
+    def cost(label, logit):
+        labels, logits = torch.zeros(1, 1, 64, 64, dtype=torch.uint8), torch.full((1, 1, 64, 64), -12.0)
+        labels[..., :20, :20], logits[..., :20, :20] = LITTER, 12
+        labels[..., 40, 40], logits[..., 40, 40] = label, logit
+        return by_the_piece(logits, labels).item()
+
+    assert cost(LITTER, -3) > 0.3 and cost(CLEAN, 3) > 0.3
+    assert max(cost(LITTER, 3), cost(CLEAN, -3), cost(SPECKLED, 3), cost(UNKNOWN, 3)) < 0.02
+
+
+def test_mining_finds_what_is_marked_on_clean_ground_and_nothing_else():
+    picture, label = np.zeros((256, 320, 3), np.uint8), np.zeros((256, 320), np.uint8)
+    for x, kind in ((40, CLEAN), (120, LITTER), (200, UNKNOWN), (280, SPECKLED)):
+        picture[100:102, x : x + 2], label[90:112, x - 10 : x + 12] = 255, kind
+    found = false_alarms(lambda image: image[:, :1], Labelled("lane", picture, label, px_per_cm=2))
+    assert found and all(place == [41, 101] for place in found)
+
+
 def test_hard_scenes_come_round_more_often():
     torch.manual_seed(0)
     pool, seen, made = Pool(8, 4, 100), [], 0
@@ -85,9 +111,10 @@ def test_hard_scenes_come_round_more_often():
     assert set(seen) == set(range(made)) and np.mean(np.array(seen) % 2) > 0.7
 
 
-def test_a_run_that_is_stopped_and_resumed_ends_with_the_same_weights(labelled, tmp_path, monkeypatch):
+@pytest.mark.parametrize("optimiser", ["adamw", "muon"])
+def test_a_run_that_is_stopped_and_resumed_ends_with_the_same_weights(labelled, tmp_path, monkeypatch, optimiser):
     monkeypatch.setattr(loop, "_SAVE_EVERY_S", 0)
-    recipe = from_preset("finetune", network="compact", steps=6, batch=2, crop_px=64, reuse=1)
+    recipe = from_preset("finetune", network="compact", steps=6, batch=2, crop_px=64, reuse=1, optimiser=optimiser)
     task = task_for(labelled / "m", recipe)
     list(loop.train(task, recipe, tmp_path / "whole", 0))
     assert any(step == 3 for step, *_ in loop.train(task, recipe, tmp_path / "parts", 0))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -39,6 +41,16 @@ class Compact(nn.Module):
         nn.init.constant_(self.head.bias, -4.0)
 
     def forward(self, image: Tensor) -> Tensor:
+        """Training lays a batch edge to edge. Every pixel of a small crop feels its border, unlike a whole view's."""
+        if not self.training:
+            return self._logits(image)
+        count, _, height, width = image.shape
+        rows = max(n for n in range(1, math.isqrt(count) + 1) if count % n == 0)
+        sheet = image.unflatten(0, (rows, -1)).permute(0, 3, 1, 4, 2).reshape(1, rows * height, -1, 3)
+        logits = self._logits(sheet.permute(0, 3, 1, 2))
+        return logits.reshape(rows, height, -1, width).transpose(1, 2).reshape(count, 1, height, width)
+
+    def _logits(self, image: Tensor) -> Tensor:
         at4 = self.down4(self.stem(image))  # [N, 32, H/4, W/4]
         at8 = self.down8(at4)  # [N, 48, H/8, W/8]
         at16 = self.down16(at8)  # [N, 64, H/16, W/16]

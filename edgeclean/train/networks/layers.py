@@ -68,3 +68,8 @@ def fold(network: nn.Module) -> nn.Module:
         if isinstance(module, Unit):
             module.fold()
     return network
+
+
+def litter_logits(output: Tensor) -> Tensor:
+    """One logit a pixel, from a network with one output or with the paper's red, green and blue."""
+    return output if int(output.shape[1]) == 1 else output[:, :1] - output[:, 2:]

@@ -60,21 +60,16 @@ def clouds(rng: Generator, size: int, feature_px: float, octaves: int = 3) -> np
     return cv2.resize(total, (size, size))
 
 
-def crop(
-    rng: Generator, source: Labelled, size: int, zoom: float, tile: bool = False, on_litter: bool = False
-) -> Canvas:
+def crop(rng: Generator, source: Labelled, size: int, zoom: float, tile: bool = False, aimed: bool = False) -> Canvas:
     """A turned square of a picture, at `zoom` pixels a centimetre. Past its edges is VOID, or a mirror if `tile`."""
     scale = zoom / source.px_per_cm
     height, width = source.label.shape
     half = size / scale / 2
     inset = np.minimum(half, np.array([width, height]) * 0.42)
     centre = rng.uniform(inset, (width, height) - inset)
-    if on_litter:
-        rows, columns = np.nonzero(source.label[::4, ::4] == LITTER)
-        if len(rows):
-            chosen = rng.integers(len(rows))
-            target = 4 * np.array([columns[chosen], rows[chosen]])
-            centre = np.clip(centre, target - 0.8 * half, target + 0.8 * half)
+    if aimed and source.sights:
+        target = np.array(pick(rng, source.sights))
+        centre = np.clip(centre, target - 0.7 * half, target + 0.7 * half)
     x0, y0 = np.maximum(centre - 1.5 * half, 0).astype(int)
     box = np.s_[y0 : int(centre[1] + 1.5 * half), x0 : int(centre[0] + 1.5 * half)]
     stretch = between(rng, 0.85, 1.18)

@@ -13,7 +13,7 @@ from edgeclean.train.scenes.litter import scatter
 from edgeclean.train.scenes.paving import paving
 from edgeclean.train.scenes.stock import Stock
 
-_SHARES = {"photos": 0.33, "partial_photos": 0.07, "drifts": 0.025, "lanes": 0.35, "textures": 0.08, "paving": 0.15}
+_SHARES = {"photos": 0.37, "partial_photos": 0.08, "drifts": 0.015, "lanes": 0.38, "textures": 0.04, "paving": 0.12}
 
 
 def compose(rng: Generator, stock: Stock, size: int) -> Canvas:
@@ -21,7 +21,7 @@ def compose(rng: Generator, stock: Stock, size: int) -> Canvas:
     real_litter = kind in ("photos", "partial_photos", "drifts")
     if rng.random() < (0.12 if real_litter else 0.3):
         _join(rng, canvas, _ground(rng, stock, size, as_background=True)[1])
-    if stock.blemishes and kind == "lanes" and rng.random() < 0.8:
+    if stock.blemishes and rng.random() < {"lanes": 0.85, "textures": 0.4}.get(kind, 0):
         blemishes.lay(rng, canvas, stock.blemishes)
     for chance, draw in lookalikes.ON_THE_GROUND:
         if rng.random() < chance * (0.35 if real_litter else 1):
@@ -32,7 +32,7 @@ def compose(rng: Generator, stock: Stock, size: int) -> Canvas:
     if through_camera:
         canvas.picture = cv2.resize(canvas.picture, None, fx=px_per_cm, fy=px_per_cm, interpolation=cv2.INTER_CUBIC)
         canvas.label = cv2.resize(canvas.label, None, fx=px_per_cm, fy=px_per_cm, interpolation=cv2.INTER_NEAREST)
-    if rng.random() < (0.55 if real_litter else 0.75):
+    if rng.random() < (0.5 if real_litter else 0.75):
         scatter(rng, canvas, stock, px_per_cm)
     if through_camera:
         covered = cv2.resize((canvas.label == LITTER).view(np.uint8) * np.uint8(4), (size, size)) >= 2
@@ -61,8 +61,8 @@ def _ground(rng: Generator, stock: Stock, size: int, as_background: bool) -> tup
         return kind, paving(rng, size)
     spread = {"lanes": (0.75, 1.5), "textures": (0.45, 3.5)}.get(kind, (0.65, 1.5 if rng.random() < 0.7 else 2.8))
     tile = as_background or kind == "textures" or (kind == "lanes" and rng.random() < 0.7)
-    on_litter = kind == "partial_photos" or (kind == "photos" and rng.random() < 0.6)
-    canvas = crop(rng, pick(rng, getattr(stock, kind)), size, between(rng, *spread), tile, on_litter)
+    aimed = kind == "partial_photos" or rng.random() < 0.5
+    canvas = crop(rng, pick(rng, getattr(stock, kind)), size, between(rng, *spread), tile, aimed)
     if kind == "textures":  # the scans have their lighting removed
         middle = float(canvas.picture.mean())
         contrast = between(rng, 0.8, 2.2)

@@ -11,7 +11,7 @@ from edgeclean.train.scenes.canvas import Canvas, between, clouds, crop, pick
 from edgeclean.train.scenes.stock import Cutout, Stock
 
 # A piece must differ from its ground by this many grey levels, and by more on rough ground, to be told from grain.
-_FAINTEST = 8
+_FAINTEST = 9
 
 
 def scatter(rng: Generator, canvas: Canvas, stock: Stock, px_per_cm: int) -> None:
@@ -20,7 +20,7 @@ def scatter(rng: Generator, canvas: Canvas, stock: Stock, px_per_cm: int) -> Non
         np.float32
     )
     sun = rng.normal(0, 1.2, 2) * px_per_cm if rng.random() < 0.6 else None
-    if stock.dirt and rng.random() < 0.04:
+    if stock.dirt and rng.random() < 0.02:
         _spill(rng, canvas, stock, px_per_cm)
     if stock.leaves and rng.random() < 0.14:
         centre, spread = rng.uniform(0, canvas.size, 2), between(rng, 12, 90) * px_per_cm * rng.uniform(0.4, 1, 2)
@@ -29,10 +29,10 @@ def scatter(rng: Generator, canvas: Canvas, stock: Stock, px_per_cm: int) -> Non
             leaf = pick(rng, stock.leaves)
             length_px = leaf.length_cm * size_factor * between(rng, 0.7, 1.4) * px_per_cm
             _paste(rng, canvas, leaf.bgra, length_px, rng.normal(centre, spread), light * between(rng, 0.6, 1.15), sun)
-    for _ in range(rng.integers(1, 7) if stock.cutouts else 0):
-        piece = _drawn(rng) if rng.random() < 0.08 else pick(rng, stock.cutouts)
+    for _ in range(rng.integers(1, 5) if stock.cutouts else 0):
+        piece = pick(rng, [_small, _small, _thin])(rng) if rng.random() < 0.15 else pick(rng, stock.cutouts)
         bgra = _recoloured(rng, piece.bgra) if rng.random() < 0.3 and piece.length_cm > 5 else piece.bgra
-        size_factor = between(rng, 0.75, 1.3) if rng.random() < 0.7 else between(rng, 1.2, 3)
+        size_factor = between(rng, 0.75, 1.3) if rng.random() < 0.65 else between(rng, 1.2, 3.6)
         length_px = piece.length_cm * size_factor * px_per_cm
         _paste(rng, canvas, bgra, length_px, rng.uniform(0, canvas.size, 2), light * between(rng, 0.75, 1.2), sun)
     for _ in range(rng.integers(4) if stock.stubs else 0):  # the commonest litter, and the hardest to see
@@ -79,7 +79,7 @@ def _paste(
     after = np.minimum(ground * (1 - alpha)[..., None] + piece[..., :3] * light, 255)
     canvas.picture[y0:y1, x0:x1] = after + 0.5
     change = np.abs(after - before)[covered].max(axis=1)
-    visible = (change.mean() + change.max()) / 2 > np.clip(2.5 * before[..., 1].std(), _FAINTEST, 2.5 * _FAINTEST)
+    visible = (change.mean() + change.max()) / 2 > np.clip(3 * before[..., 1].std(), _FAINTEST, 5 * _FAINTEST)
     label = canvas.label[y0:y1, x0:x1]
     label[covered & (label != VOID)] = LITTER if visible else UNKNOWN
 
@@ -91,7 +91,7 @@ def _recoloured(rng: Generator, bgra: np.ndarray) -> np.ndarray:
     return shuffled
 
 
-def _drawn(rng: Generator) -> Cutout:
+def _small(rng: Generator) -> Cutout:
     """A cigarette stub or a cap: the commonest litter, and too small in photographs to cut out well."""
     bgra = np.zeros((24, 24, 4), np.uint8)
     if rng.random() < 0.6:
@@ -101,6 +101,17 @@ def _drawn(rng: Generator) -> Cutout:
         colour = rng.integers(0, 256, 3) if rng.random() < 0.7 else np.full(3, pick(rng, [20, 200, 245]))
         cv2.circle(bgra, (12, 12), 11, (*colour.tolist(), 255), -1)
     return Cutout(bgra, 3.3)
+
+
+def _thin(rng: Generator) -> Cutout:
+    """A straw, a strap or a cable tie."""
+    bgra, along = np.zeros((96, 96, 4), np.uint8), np.linspace(-1, 1, 12)
+    points = 48 + np.stack([44 * along, rng.normal(0, 14) * rng.integers(2) * along**2], axis=1)
+    vivid, width = rng.permutation([230, int(rng.integers(256)), 40]), int(rng.integers(3, 8))
+    colour = vivid if rng.random() < 0.55 else np.full(3, pick(rng, [25, 200, 235]))
+    cv2.polylines(bgra, [points.astype(np.int32)], False, (*(0.7 * colour).tolist(), 255), width)
+    cv2.polylines(bgra, [points.astype(np.int32) - 1], False, (*colour.tolist(), 255), width // 2)
+    return Cutout(bgra, between(rng, 15, 40))
 
 
 def _spill(rng: Generator, canvas: Canvas, stock: Stock, px_per_cm: int) -> None:

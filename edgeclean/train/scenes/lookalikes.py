@@ -104,9 +104,25 @@ def scuffs(rng: Generator, canvas: Canvas) -> None:
         spot = cv2.ellipse(np.zeros((2 * half, 2 * half), np.float32), shape, (1,), -1)
         rough = 1 + rng.uniform(0, 1.3) * clouds(rng, 2 * half, between(rng, 2.5, 6), 1)
         spot = cv2.GaussianBlur(spot * rough, (0, 0), rng.uniform(0.9, 1.7))[..., None]
-        colour = rng.choice([-1, 1]) * between(rng, 12, 55) + rng.uniform(0, 16) * np.array([-1, -0.4, 1])
+        colour = rng.choice([-1, 1]) * between(rng, 12, 70) + rng.uniform(0, 28) * np.array([-1, -0.4, 1])
         under = canvas.picture[top : top + 2 * half, left : left + 2 * half]
         under[:] = np.clip(under + spot * colour, 0, 255)
+
+
+def potholes(rng: Generator, canvas: Canvas) -> None:
+    """Ragged hollows and lumps of pale fill, with a shaded lip. The road's grain runs on through them."""
+    half = min(40, canvas.size // 2)
+    for _ in range(rng.integers(1, 4)):
+        top, left = rng.integers(canvas.size - 2 * half + 1, size=2)
+        radius = between(rng, 4, 20)
+        shape = ((half, half), (2 * radius, 2 * radius * rng.uniform(0.3, 1)), rng.uniform(0, 180))
+        blot = cv2.blur(cv2.ellipse(np.zeros((2 * half, 2 * half), np.float32), shape, (1,), -1), (7, 7))
+        hollow = np.clip(5 * (blot * (1 + 0.45 * clouds(rng, 2 * half, radius, 3)) - 0.4), 0, 1)
+        lip = np.maximum(np.roll(hollow, rng.integers(-3, 4, 2), (0, 1)) - hollow, 0) * rng.uniform(0, 55)
+        fill = hollow * (rng.uniform(-25, 60) + rng.uniform(2, 16) * clouds(rng, 2 * half, between(rng, 3, 12), 2))
+        change = (fill - lip)[..., None] + hollow[..., None] * rng.uniform(0, 20) * [-1, rng.uniform(-0.5, 0.2), 1]
+        under = canvas.picture[top : top + 2 * half, left : left + 2 * half]
+        under[:] = np.clip(under + cv2.GaussianBlur(change.astype(np.float32), (0, 0), rng.uniform(0.7, 1.5)), 0, 255)
 
 
 def cracks(rng: Generator, canvas: Canvas) -> None:
@@ -141,5 +157,7 @@ def glare(rng: Generator, canvas: Canvas) -> None:
     canvas.blend(np.array(colour), patch * sparkle * rng.uniform(0.3, 0.8))
 
 
-ON_THE_GROUND = [(0.22, stains), (0.35, scuffs), (0.1, cracks), (0.25, paint), (0.07, kerb), (0.08, ironwork)]
+ON_THE_GROUND = [
+    (0.22, stains), (0.35, scuffs), (0.2, potholes), (0.1, cracks), (0.25, paint), (0.07, kerb), (0.08, ironwork),
+]  # fmt: skip
 IN_THE_LIGHT = [(0.2, shadow), (0.05, glare)]

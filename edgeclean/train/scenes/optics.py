@@ -22,7 +22,7 @@ def _rig(number: int, size: int) -> tuple[np.ndarray, tuple[int, int], TopView]:
     """One of a fixed set of cameras, cropped to a square of road at some distance."""
     rng = np.random.default_rng(number)
     focal_px, height_m = between(rng, 1600, 4400), rng.uniform(2.2, 3.1)
-    near_m = focal_px / 100 / between(rng, 1.9, 4.2)
+    near_m = min(focal_px / 100 / between(rng, 2.6, 7), rng.uniform(7, 11))
     window = Window(near_m, 0.0, (size, size))
     camera = Calibration.pinhole(focal_px, 0, height_m, np.degrees(np.arctan2(height_m, near_m)))
     corners = camera.to_pixels(window.ground_m()[[0, 0, -1, -1], [0, -1, 0, -1]])

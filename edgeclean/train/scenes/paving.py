@@ -10,6 +10,8 @@ from edgeclean.train.scenes.canvas import Canvas, between, clouds
 
 
 def paving(rng: Generator, size: int) -> Canvas:
+    if rng.random() < 0.33:
+        return _pebbles(rng, size)
     stone_px = between(rng, 5, 70)
     stones = _cobbles(rng, size, stone_px) if rng.random() < 0.45 else _courses(rng, size, stone_px)
     stones = (stones % 997).astype(np.uint16)
@@ -31,6 +33,29 @@ def paving(rng: Generator, size: int) -> Canvas:
     mossy = np.array([0.5, 1.1, 0.9]) if rng.random() < 0.2 else 1
     canvas.blend(base * between(rng, 0.12, 1.3) * mossy, (1 - face) * np.float32(rng.uniform(0.5, 1)))
     canvas.shade(np.exp(0.1 * rng.random() * clouds(rng, size, 60) + rng.uniform(0, 0.07) * clouds(rng, size, 1, 1)))
+    return canvas
+
+
+def _pebbles(rng: Generator, size: int) -> Canvas:
+    """Rounded stones set in mortar, each lit as a dome with its own shadow."""
+    stone_px, slim, lie = between(rng, 16, 80), rng.uniform(0.3, 0.9), rng.uniform(0, 180)
+    warmth, spread = rng.normal(0.03, 0.13), between(rng, 0.05, 0.3)
+    base = between(rng, 70, 190) * np.array([1 - warmth, 1, 1 + warmth])
+    mortar = base * between(rng, 0.2, 1.1) * (1 + rng.uniform(0, 0.6) * np.array([-1, 0.1, 0.5]))
+    canvas = Canvas(np.full((size, size, 3), mortar.clip(0, 255), np.uint8), np.zeros((size, size), np.uint8))
+    faces, step, turning = np.zeros((size, size), np.uint8), stone_px * slim**0.5 * rng.uniform(0.85, 1.3), rng.random()
+    places = np.arange(0, size + step, step)
+    for x, y in rng.permutation(np.stack(np.meshgrid(places, places), -1).reshape(-1, 2)):
+        dx, dy, length, angle, tone, tint = rng.normal(0, [step / 5, step / 5, 0.2, 60 * turning, spread, spread / 3])
+        axes = stone_px * np.exp(length) * np.array([1, slim])
+        shape = ((x + dx, y + dy), axes.tolist(), lie + angle)
+        cv2.ellipse(canvas.picture, shape, (base * np.exp([tone - tint, tone, tone + tint])).tolist(), -1, cv2.LINE_AA)
+        cv2.ellipse(faces, shape, (255,), -1)
+        cv2.ellipse(faces, shape, (0,), 1)
+    dome = cv2.GaussianBlur(np.sqrt(cv2.distanceTransform(faces, cv2.DIST_L2, 3) / stone_px), (0, 0), 1)
+    relief = cv2.Sobel(dome, -1, 0, 1) * np.float32(stone_px * rng.uniform(0, 0.03))
+    grain = (rng.uniform(0.02, 0.16) + rng.uniform(0, 0.8) * (faces == 0)) * clouds(rng, size, between(rng, 2, 6), 2)
+    canvas.shade(np.exp(np.clip(relief, -1.2, 0.5) + rng.uniform(0, 2) * (dome - 0.3) + grain))
     return canvas
 
 

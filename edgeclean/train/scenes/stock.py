@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Iterable
 
@@ -47,7 +47,7 @@ class Stock:
 
 def from_pictures(pictures: Iterable[Labelled]) -> Stock:
     """A user's own top views: each is ground, and each separate piece on it is a cut-out."""
-    stock = Stock(photos=list(pictures))
+    stock = Stock(photos=[replace(photo, sights=_pieces(photo.label == LITTER)) for photo in pictures])
     for photo in stock.photos:
         _, pieces, boxes, _ = cv2.connectedComponentsWithStats((photo.label == LITTER).astype(np.uint8))
         for number, (x, y, width, height, area) in enumerate(boxes[1:], start=1):
@@ -109,7 +109,7 @@ def _add_taco(
         leafy = region["category"]["name"] == "leaf_covered"
         label[outline_mask(region["segmentation"], litter.shape)] = LITTER if leafy else SPECKLED
     label[litter] = LITTER
-    photo = Labelled(image["file_name"], picture, label, px_per_cm)
+    photo = Labelled(image["file_name"], picture, label, px_per_cm, _pieces(litter))
     (stock.photos if bare else stock.drifts if regions else stock.partial_photos).append(photo)
     if image["ground"] in ("gravel", "leaf_carpet"):
         stock.dirt.append(photo)
@@ -118,7 +118,7 @@ def _add_taco(
 def _lane_views(name: str, picture: np.ndarray, lane: np.ndarray) -> list[Labelled]:
     """A highway frame as it was taken, and its lane straightened to about 1 cm a pixel."""
     label = np.where(cv2.dilate(lane.astype(np.uint8), np.ones((1, 121), np.uint8)), CLEAN, UNKNOWN).astype(np.uint8)
-    views = [Labelled(name, picture, np.where(_specks(picture, 4), UNKNOWN, label), 2.0)]
+    views = [_lane(name, picture, label, 2.0)]
 
     rows = np.flatnonzero(lane.sum(axis=1) > 150)
     if len(rows) > 100:
@@ -129,17 +129,25 @@ def _lane_views(name: str, picture: np.ndarray, lane: np.ndarray) -> list[Labell
         warp, size = cv2.getPerspectiveTransform(corners, straight), (700, 1000)
         flat = cv2.warpPerspective(picture, warp, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
         flat_label = cv2.warpPerspective(label, warp, size, flags=cv2.INTER_NEAREST, borderValue=(UNKNOWN,))
-        views += [Labelled(name, flat, np.where(_specks(flat, 7), UNKNOWN, flat_label), 1.6)] * 3
+        views += [_lane(name, flat, np.where(_specks(flat), SPECKLED, flat_label), 1.6)] * 2
     return views
 
 
-def _specks(picture: np.ndarray, longest_px: int) -> np.ndarray:
-    """Nobody labelled litter on the highway, so a speck the size of a stub is neither clean nor dirty."""
+def _lane(name: str, picture: np.ndarray, label: np.ndarray, px_per_cm: float) -> Labelled:
+    return Labelled(name, picture, label, px_per_cm, blemishes.spots(picture, label))
+
+
+def _pieces(litter: np.ndarray) -> list[list[float]]:
+    return cv2.connectedComponentsWithStats(litter.view(np.uint8))[3][1:].tolist()
+
+
+def _specks(picture: np.ndarray) -> np.ndarray:
+    """Nobody labelled litter on the highway, so a speck the size of a stub may be one."""
     grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
     contrast = cv2.absdiff(cv2.blur(grey, (2, 2)), cv2.medianBlur(grey, 17))
     odd = contrast > 8 + 4 * cv2.blur(contrast.astype(np.float32), (41, 41))  # well clear of the road's own grain
     _, specks, stats, _ = cv2.connectedComponentsWithStats(odd.view(np.uint8))
-    small = (stats[:, 2:4].max(axis=1) <= longest_px) & (stats[:, 4] >= 2)
+    small = (stats[:, 2:4].max(axis=1) <= 5) & (stats[:, 4] >= 2)
     return cv2.dilate(small[specks].view(np.uint8), np.ones((5, 5), np.uint8)) > 0
 
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from edgeclean.errors import InputError
 from edgeclean.pictures import read_picture
-from edgeclean.train.augment import normalised, relit, to_rgb
+from edgeclean.train.augment import normalised
 from edgeclean.train.recipe import Recipe
 from edgeclean.train.scenes import stock
 from edgeclean.train.scenes.canvas import between, pick
@@ -70,9 +70,9 @@ class Detecting:
         return picture, np.column_stack([photo.boxes * scale + np.tile(shift, 2), numbers, tight])
 
     def loss(self, network: nn.Module, pictures: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        rgb, size = relit(to_rgb(pictures)), self._recipe.crop_px
+        size = self._recipe.crop_px
         if torch.rand(()) < 0.5:
             left, top, right, *rest = targets.unbind(2)
-            rgb, targets = rgb.flip(3), torch.stack([size - right, top, size - left, *rest], dim=2)
-        found, region = network(normalised(rgb))
+            pictures, targets = pictures.flip(2), torch.stack([size - right, top, size - left, *rest], dim=2)
+        found, region = network(normalised(pictures))
         return detection_loss(found, region, targets, size)
