@@ -7,6 +7,7 @@ from typing import Any, Iterator
 
 import can
 from cantools.database import DecodeError
+from cantools.database.can import Signal
 
 from edgeclean.bus import j1939
 from edgeclean.bus.dbc import DEFAULT_SLOTS, Catalogue, Found, plain, separate_sign
@@ -31,6 +32,12 @@ _REVERSE, _PARK = ("r", "rev", "reverse", "r1", "r2"), ("p", "park")
 _SENDER_SILENCE_S = 0.25
 
 
+def shows_reverse(gear: Signal) -> bool:
+    """Whether a gear signal can go below zero, or has a value named as reverse."""
+    named = any(plain(str(label)) in _REVERSE for label in (gear.choices or {}).values())
+    return named or (gear.length > 2 and (gear.is_signed or gear.offset < 0 or gear.scale < 0))
+
+
 class _Input:
     def __init__(self, name: str, found: Found, factor: float, sign: Found | None = None) -> None:
         self.name, self.found, self._factor, self._sign = name, found, factor, sign
@@ -38,6 +45,8 @@ class _Input:
         labels = {raw: plain(str(label)) for raw, label in (signal.choices or {}).items()}
         self._invalid = {raw for raw, label in labels.items() if label.startswith(_NOT_MEASUREMENTS)}
         self._gears = {}
+        self.useless = name == "gear" and not shows_reverse(signal)
+        """Believing it would mean sweeping in reverse, so it gives no readings."""
         if name == "gear":
             self._gears = {
                 raw: -1.0 if label in _REVERSE else 0.0 for raw, label in labels.items() if label in _REVERSE + _PARK
@@ -51,6 +60,8 @@ class _Input:
     def value(self, raws: Any) -> float | None:
         signal = self.found.signal
         raw = raws.get(signal.name)
+        if self.useless:
+            return None
         if raw in self._gears:
             return self._gears[raw]
         if raw is None or raw in self._invalid or not raw <= self._largest or not math.isfinite(raw):

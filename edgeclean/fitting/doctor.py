@@ -117,6 +117,9 @@ def _bus(pilot: Pilot, listen_s: float) -> Iterator[Check]:
             times_s = [reading.time_s for reading in readings[each.name]]
             rate = (len(times_s) - 1) / np.ptp(times_s) if len(times_s) > 1 else 1 / listen_s
             yield Check(each.name, "ok", f"{each.found.name} = {last.value * factor:.4g}{unit}, {rate:.0f} a second")
+        elif each.useless:
+            advice = "Name its reverse value R in the DBC, or give a signal that is 1 in reverse as can.reverse."
+            yield Check(each.name, "FAIL", f"{each.found.name} cannot show reverse, so it is not used. {advice}")
         elif each.name in required:
             why = "holds only error or not-available values" if each.name in seen else "was not heard"
             yield Check(each.name, "FAIL", f"{each.found.name} {why}. Start the engine, or name another signal.")

@@ -10,6 +10,7 @@ from pathlib import Path
 import jinja2
 
 from edgeclean.bus import dbc
+from edgeclean.bus.decode import shows_reverse
 from edgeclean.bus.units import TO_SI
 
 # For each key: words that a likely name holds, words that count against it, and its quantity.
@@ -44,6 +45,7 @@ def suggestions(path: Path) -> dict[str, list[str]]:
         for name, signal in signals.items():
             rank = next((n for n, word in enumerate(words) if re.search(word, name, re.I)), None)
             usable = not quantity or dbc.plain(signal.unit) in TO_SI[quantity]
+            usable = usable and (key != "gear" or shows_reverse(signal))
             if rank is not None and not re.search(against, signal.name, re.I) and usable:
                 scores[name] = (bool(re.search(against, name, re.I)), rank, len(name))
         found[key] = sorted(scores, key=scores.__getitem__)[:3]

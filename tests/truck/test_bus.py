@@ -8,6 +8,7 @@ from edgeclean.bus.decode import Decoder
 from edgeclean.bus.link import Link
 from edgeclean.core.faults import Cause
 from edgeclean.errors import InputError
+from edgeclean.fitting.starter import suggestions
 from edgeclean.pilot import Pilot
 from edgeclean.sim.truck import decoded, example_profile
 from tests.truck.cab import Cab
@@ -86,6 +87,14 @@ def test_a_makers_dbc_gives_its_own_units_signs_and_gear_names(maker, encoding):
     wanted = {"speed": 4.4704, "steering": -0.5236, "gear": -1, "sweep_switch": 1}
     assert heard(decoder, "0B4#03E803C820800000") == pytest.approx(wanted, abs=1e-4)
     assert "gear" not in heard(decoder, "0B4#03E803C8E0800000")
+
+
+def test_a_gear_signal_that_cannot_show_reverse_is_neither_believed_nor_suggested(maker, tmp_path):
+    profile, path = maker(gear="Drive.Gear"), tmp_path / "maker.dbc"
+    path.write_text(MAKER.replace("Lever", "Gear"), "utf-8")
+    assert suggestions(path)["gear"] == ["Drive.Gear"]
+    path.write_text(MAKER.replace("Lever", "Gear").replace('1 "R" ', ""), "utf-8")
+    assert suggestions(path)["gear"] == [] and "gear" not in heard(Pilot(profile).decoder, "0B4#03E803C820800000")
 
 
 def test_a_sign_bit_named_after_its_signal_is_found_by_itself(maker, tmp_path):
