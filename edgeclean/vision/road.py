@@ -24,7 +24,7 @@ from edgeclean.vision.topview import PIXEL_M, TopView, place
 _CELL_PX = round(CELL_M / PIXEL_M)
 # Frames disagree about a place by a cell or so. Spreading each sighting lets them still add up.
 SPREAD = np.ones((3, 3), np.uint8)
-_FUSED = 0.7
+_FUSED = 1.2
 """Agreement among frames removes chance alarms, so the buffer can believe logits this much fainter than one photo."""
 _FAR_WEIGHT = 0.2
 _THRIFTY_CM2 = 60.0

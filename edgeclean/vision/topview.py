@@ -99,7 +99,9 @@ class TopView:
             members = list(group)
             rows = slice(members[0], members[-1] + 1)
             if key is not None:
-                self._bands.append(_Band(rows, pixels[rows], inside[rows], key, frame_shape))
+                first, last = np.flatnonzero(inside[rows].any(axis=0))[[0, -1]]
+                part = (rows, slice(first, last + 1))
+                self._bands.append(_Band(part, pixels[part], inside[part], key, frame_shape))
 
     def blank(self) -> np.ndarray:
         return np.full((*self.window.shape_px, 3), OUT_OF_VIEW, np.uint8)
@@ -123,9 +125,9 @@ def _halvings(pixels: np.ndarray, inside: np.ndarray) -> list[tuple[int, int] | 
 
 class _Band:
     def __init__(
-        self, rows: slice, pixels: np.ndarray, inside: np.ndarray, halvings: tuple[int, int], shape: tuple[int, int]
+        self, part: tuple[slice, slice], pixels: np.ndarray, inside: np.ndarray, halvings: tuple[int, int], shape: tuple[int, int]
     ) -> None:
-        self._rows = rows
+        self._part = part
         factor, limit = 2 ** np.array(halvings), np.array(shape[::-1])
         block = np.maximum(factor, 2)  # an even origin keeps the Bayer pattern's phase
         start = np.maximum(pixels[inside].min(axis=0) // block - 1, 0).astype(int) * block
@@ -154,7 +156,7 @@ class _Band:
             picture = self._narrowed(picture, np.int32)
         flat, grey = self._spare(*self._maps[0].shape, 4, use="flat"), (OUT_OF_VIEW,) * 4
         cv2.remap(picture, self._maps[0], self._maps[1], cv2.INTER_LINEAR, dst=flat, borderValue=grey)
-        cv2.cvtColor(flat, cv2.COLOR_BGRA2BGR, dst=out[self._rows])
+        cv2.cvtColor(flat, cv2.COLOR_BGRA2BGR, dst=out[self._part])
 
     def _narrowed(self, picture: np.ndarray, unit: type) -> np.ndarray:
         """Half as wide: the mean of each two neighbouring groups of bytes, a group being one `unit` long."""
