@@ -50,7 +50,7 @@ road-model: .venv/.test
 	$(BIN)/edgeclean train $(DATA) --preset road --out runs/road
 	$(BIN)/edgeclean export runs/road --out runs/road/first.onnx
 	$(BIN)/edgeclean train $(DATA) --preset road-mined --start-from runs/road/first.onnx --out runs/road-mined
-	$(BIN)/edgeclean export runs/road-mined --out edgeclean/models/road.onnx --threshold 0.62
+	$(BIN)/edgeclean export runs/road-mined --out edgeclean/models/road.onnx --threshold 0.6
 
 water-model: .venv/.test
 	$(BIN)/edgeclean train $(DATA) --preset water --out runs/water

@@ -27,7 +27,7 @@ from edgeclean.pilot import Pilot
 from edgeclean.vision.calibration import Calibration
 from edgeclean.vision.perception import Perception
 
-THOROUGHNESS = (0.2, 0.4, 0.5, 0.6, 0.7)
+THOROUGHNESS = (0.1, 0.3, 0.5, 0.6, 0.7, 0.8)
 
 
 class Variant:

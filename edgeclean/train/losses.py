@@ -7,7 +7,7 @@ from torch.nn import functional as F
 
 from edgeclean.train.datasets import CLEAN, LITTER, SPECKLED
 
-_SMALL_PX, _LARGE_PX, _MOST_PIECES = 70, 300, 8
+_SMALL_PX, _LARGE_PX, _MOST_PIECES = 30, 300, 8
 
 
 def weighted_cross_entropy(output: Tensor, labels: Tensor, w_dirt: float) -> Tensor:
@@ -34,7 +34,7 @@ def by_the_piece(logits: Tensor, labels: Tensor) -> Tensor:
     missed = (_surprise(found.max(-1).values) * share).sum(blocks) / (share.sum(blocks) / _MOST_PIECES).clamp(min=1)
     specks = _worst((false * (labels == CLEAN)).max(-1).values * (piece_px == 0), 10)
     blots = _worst(false.mean(-1) * (own_px == 0), 12)
-    return entropy + 1.4 * dice + 0.12 * missed + 1.3 * specks + 0.5 * blots
+    return entropy + 1.4 * dice + 0.15 * missed + 1.5 * specks + 0.5 * blots
 
 
 def _clean(labels: Tensor) -> Tensor:

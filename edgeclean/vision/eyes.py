@@ -29,6 +29,9 @@ class Eyes(Protocol):
 MARK_BGR = (40, 110, 255)
 
 
-def belief(logits: np.ndarray, threshold_logit: float, thoroughness: float) -> np.ndarray:
-    """0.5 at the model's threshold when `thoroughness` is 0.5; more thorough believes fainter things."""
-    return 0.5 + 0.5 * np.tanh((logits - np.float32(threshold_logit - 8 * (thoroughness - 0.5))) / 2)
+def belief(logits: np.ndarray, threshold_logit: float, thoroughness: float, span: float) -> np.ndarray:
+    """0.5 at the model's threshold when `thoroughness` is 0.5; more thorough believes fainter things.
+
+    `span` is how many logits the threshold moves from one end of `thoroughness` to the other.
+    """
+    return 0.5 + 0.5 * np.tanh((logits - np.float32(threshold_logit - span * (thoroughness - 0.5))) / 2)

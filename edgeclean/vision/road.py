@@ -76,7 +76,8 @@ class RoadEyes:
     def layers(self, logits: np.ndarray, weights: np.ndarray) -> np.ndarray:
         rows, columns = weights.shape
         peaks = cv2.dilate(logits.reshape(rows, _CELL_PX, -1).max(axis=1), np.ones((1, _CELL_PX), np.uint8))
-        beliefs = belief(peaks[:, _CELL_PX // 2 :: _CELL_PX], self._info.threshold_logit - _FUSED, self._thoroughness)
+        peaks = peaks[:, _CELL_PX // 2 :: _CELL_PX]
+        beliefs = belief(peaks, self._info.threshold_logit - _FUSED, self._thoroughness, span=4)
         np.greater(logits, self._info.threshold_logit, out=self._mask.view(bool))
         counts = self._mask.reshape(rows, _CELL_PX, -1).sum(axis=1, dtype=np.uint8).reshape(rows, columns, -1)
         area_cm2 = cv2.boxFilter(counts @ np.ones(_CELL_PX, np.float32), -1, (3, 3), normalize=False)

@@ -53,7 +53,7 @@ class WaterEyes:
         left, _, right, bottom = boxes.corners.T / self._scale
         ends_m = self._calibration.to_ground(np.stack([np.stack([u, bottom], 1) for u in (left, right)], 1) - 0.5)
         cells = project(np.linalg.inv(self._to_ground), ends_m.mean(axis=1))
-        beliefs = belief(boxes.logits, self._info.threshold_logit, self._thoroughness)
+        beliefs = belief(boxes.logits, self._info.threshold_logit, self._thoroughness, span=8)
         sure, area_cm2 = np.zeros((2, *self._weights.shape), np.float32)
         for cell, (one, other), value in zip(cells[::-1], ends_m[::-1], beliefs[::-1].tolist()):  # the surest last
             if np.abs(cell).max() < 1000:

@@ -17,7 +17,7 @@ from edgeclean.train.scenes.canvas import Canvas, between, pick
 _HALF_PX = 40
 _PAINT = 75
 """Anything stronger is a road stud, a distant dash or part of a vehicle, and looks too like litter to call clean."""
-_STRONGEST = 60
+_STRONGEST = 72
 """Anything laid darker or paler would teach that black plastic is a pothole, or paper a patch."""
 _SOIL = np.array([-0.8, -0.2, 0.8], np.float32)
 _RADIUS = np.hypot(*np.mgrid[-_HALF_PX:_HALF_PX, -_HALF_PX:_HALF_PX]) / _HALF_PX
