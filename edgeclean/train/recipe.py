@@ -52,7 +52,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "finetune": {"start_from": ROAD, "mined": True, "learning_rate": 1e-4, "reuse": 2},
     "road": {"scenes": "collection", "crop_px": 160, "steps": 42_000, "learning_rate": 2.5e-3, "reuse": 3},
     "road-mined": {
-        "scenes": "collection", "start_from": ROAD, "mined": True, "crop_px": 128, "batch": 48, "steps": 36_000,
+        "scenes": "collection", "start_from": ROAD, "mined": True, "crop_px": 128, "batch": 48, "steps": 34_000,
         "optimiser": "muon", "learning_rate": 1.1e-3, "reuse": 3,
     },
     "teacher": {

@@ -125,7 +125,12 @@ def _halvings(pixels: np.ndarray, inside: np.ndarray) -> list[tuple[int, int] | 
 
 class _Band:
     def __init__(
-        self, part: tuple[slice, slice], pixels: np.ndarray, inside: np.ndarray, halvings: tuple[int, int], shape: tuple[int, int]
+        self,
+        part: tuple[slice, slice],
+        pixels: np.ndarray,
+        inside: np.ndarray,
+        halvings: tuple[int, int],
+        shape: tuple[int, int],
     ) -> None:
         self._part = part
         factor, limit = 2 ** np.array(halvings), np.array(shape[::-1])
