@@ -47,9 +47,10 @@ class Stock:
 
 def from_pictures(pictures: Iterable[Labelled]) -> Stock:
     """A user's own top views: each is ground, and each separate piece on it is a cut-out."""
-    stock = Stock(photos=[replace(photo, sights=_pieces(photo.label == LITTER)) for photo in pictures])
-    for photo in stock.photos:
-        _, pieces, boxes, _ = cv2.connectedComponentsWithStats((photo.label == LITTER).astype(np.uint8))
+    stock = Stock()
+    for photo in pictures:
+        _, pieces, boxes, middles = cv2.connectedComponentsWithStats((photo.label == LITTER).astype(np.uint8))
+        stock.photos.append(replace(photo, sights=middles[1:].tolist()))
         for number, (x, y, width, height, area) in enumerate(boxes[1:], start=1):
             if area >= 3 and max(width, height) <= 60:
                 box = np.s_[y : y + height, x : x + width]
@@ -109,7 +110,8 @@ def _add_taco(
         leafy = region["category"]["name"] == "leaf_covered"
         label[outline_mask(region["segmentation"], litter.shape)] = LITTER if leafy else SPECKLED
     label[litter] = LITTER
-    photo = Labelled(image["file_name"], picture, label, px_per_cm, _pieces(litter))
+    middles = cv2.connectedComponentsWithStats(litter.view(np.uint8))[3]
+    photo = Labelled(image["file_name"], picture, label, px_per_cm, middles[1:].tolist())
     (stock.photos if bare else stock.drifts if regions else stock.partial_photos).append(photo)
     if image["ground"] in ("gravel", "leaf_carpet"):
         stock.dirt.append(photo)
@@ -135,10 +137,6 @@ def _lane_views(name: str, picture: np.ndarray, lane: np.ndarray) -> list[Labell
 
 def _lane(name: str, picture: np.ndarray, label: np.ndarray, px_per_cm: float) -> Labelled:
     return Labelled(name, picture, label, px_per_cm, blemishes.spots(picture, label))
-
-
-def _pieces(litter: np.ndarray) -> list[list[float]]:
-    return cv2.connectedComponentsWithStats(litter.view(np.uint8))[3][1:].tolist()
 
 
 def _specks(picture: np.ndarray) -> np.ndarray:
